@@ -1,0 +1,1 @@
+"""Finds exudates in colour photographs of the retina."""

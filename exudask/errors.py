@@ -1,0 +1,13 @@
+"""Errors whose message is one sentence that a user can act on."""
+
+
+class ExudaskError(Exception):
+    """A job cannot go on. The command line exits with 1."""
+
+
+class UsageError(ExudaskError, ValueError):
+    """The request itself is wrong. The command line exits with 2."""
+
+
+class BadPhoto(ExudaskError):
+    """One file is no readable photograph. The message is its row's reason, and names no path."""

@@ -1,0 +1,1 @@
+"""Finding and decoding photographs, masks and tables."""

@@ -1,0 +1,1 @@
+"""The jobs, and how they run on Dask."""

@@ -1,0 +1,1 @@
+"""The detectors, and the interface that they share."""

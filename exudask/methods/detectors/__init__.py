@@ -1,0 +1,1 @@
+"""One detector a file: the file has its name, and names its class `METHOD`."""

@@ -1,0 +1,1 @@
+"""Pixel, lesion and photograph measures."""

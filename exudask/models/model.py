@@ -1,0 +1,119 @@
+"""A model is data: named arrays and a JSON description, in one `.npz` file. Never a pickle."""
+
+import hashlib
+import io
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import numpy as np
+
+from exudask.arrays import Array
+from exudask.errors import ExudaskError
+
+FORMAT_VERSION = 1
+IDRID_CREDIT = (
+    "Fitted on IDRiD, © Prasanna Porwal, Samiksha Pachade and Manesh Kokare, CC BY 4.0, "
+    "doi:10.3390/data3030025"
+)
+_DESCRIPTION = "model.json"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Turns a method's evidence into a probability; exudates are found from `threshold` up."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    threshold: float = 0.5
+
+    def score(self, evidence: float) -> float:
+        return 0.5 + 0.5 * math.tanh((self.slope * evidence + self.intercept) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that a method learnt.
+
+    `arrays` and `parameters` (JSON values) are the method's own. `settings` are those that it was
+    fitted with, and become its defaults. `calibrations` replace `calibration` for photographs with
+    that value in the column `calibrated_by`. `trained_on` holds the SHA-256 of every photograph
+    that any part was fitted on; `validation` holds the held-out figures of that training, and
+    `summary` what `train` prints.
+    """
+
+    method: str
+    arrays: Mapping[str, Array] = field(default_factory=dict, repr=False)
+    parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    mask_threshold: float = 0.5
+    calibration: Calibration = Calibration()
+    calibrated_by: str | None = None
+    calibrations: Mapping[str, Calibration] = field(default_factory=dict)
+    trained_on: tuple[str, ...] = field(default=(), repr=False)
+    validation: Mapping[str, float] = field(default_factory=dict)
+    summary: str = field(default="", repr=False)
+    credit: str = ""
+
+    def calibration_for(self, columns: Mapping[str, str]) -> Calibration:
+        return self.calibrations.get(columns.get(self.calibrated_by or "", ""), self.calibration)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the content, the same however the file was compressed."""
+        content = hashlib.sha256(self._description())
+        for name, array in sorted(self.arrays.items()):
+            content.update(f"{name} {array.dtype.str} {array.shape}".encode() + array.tobytes())
+        return content.hexdigest()
+
+    def _description(self) -> bytes:
+        described = {name: value for name, value in asdict(self).items() if name != "arrays"}
+        return json.dumps({"format": FORMAT_VERSION, **described}, sort_keys=True).encode()
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        members: dict[str, Any] = {_DESCRIPTION: np.frombuffer(self._description(), np.uint8)}
+        np.savez_compressed(buffer, **members, **self.arrays)
+        return buffer.getvalue()
+
+    def save(self, path: str | Path) -> None:
+        with fsspec.open(str(path), "wb", expand=False) as file:
+            file.write(self.to_bytes())
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "The model") -> "Model":
+        try:
+            arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
+            described = json.loads(arrays.pop(_DESCRIPTION).tobytes())
+            if (version := described.pop("format")) > FORMAT_VERSION:
+                raise ExudaskError(f"{name} has the newer format {version}: upgrade exudask.")
+            described["calibration"] = Calibration(**described["calibration"])
+            described["calibrations"] = {
+                group: Calibration(**values) for group, values in described["calibrations"].items()
+            }
+            described["trained_on"] = tuple(described["trained_on"])
+            return cls(arrays=arrays, **described)
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise ExudaskError(f"{name} is damaged, or is not an exudask model.") from error
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Model":
+        filesystem, location = fsspec.url_to_fs(str(path))
+        if not filesystem.isfile(location):
+            raise ExudaskError(f"There is no model file at {path}.")
+        return cls.from_bytes(filesystem.cat_file(location), str(path))
+
+
+@cache
+def bundled(name: str) -> Model:
+    """A model that comes with the package: a method's name, or `landmarks`."""
+    data = (files("exudask.models") / "bundled" / f"{name}.npz").read_bytes()
+    return Model.from_bytes(data, f"The bundled model {name}")

@@ -1,0 +1,1 @@
+"""Drawing: overlays, plots and the review pages."""

@@ -1,0 +1,1 @@
+"""What all methods share: the frame, landmarks, gradability, lesions and grade."""

@@ -1,0 +1,42 @@
+"""Synthetic patients: exudates painted on scikit-image's public-domain retina photograph."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from exudask.arrays import Array
+
+FOVEA = (705, 700)
+DISC = (225, 640)
+
+
+@cache
+def _retina() -> Array:
+    from skimage.data import retina
+
+    return np.asarray(retina())
+
+
+def synthetic_photo(seed: int, clusters: int = 3) -> tuple[Array, Array]:
+    """A 1411 × 1411 RGB photograph with `clusters` groups of painted exudates, and their mask.
+
+    The seed also varies the exposure, so photographs without exudates differ too.
+    """
+    rng = np.random.default_rng(seed)
+    retina = _retina()
+    paint = np.zeros(retina.shape[:2], np.uint8)
+    for _ in range(clusters):
+        angle = rng.uniform(-2.1, 2.1)  # Away from the disc.
+        centre = FOVEA + rng.uniform(90, 430) * np.array([np.cos(angle), np.sin(angle)])
+        for spot in centre + rng.normal(0, 28, (rng.integers(7, 16), 2)):
+            size = rng.uniform(1.5, 5)
+            for blob in spot + rng.normal(0, size * 0.7, (4, 2)):
+                cv2.circle(
+                    paint, blob.astype(int).tolist(), round(size * rng.uniform(0.6, 1)), 1, -1
+                )
+    opacity = cv2.GaussianBlur(paint.astype(np.float32), (0, 0), 1.1)
+    lipid = cv2.merge([opacity * gain for gain in (38, 72, 22)])
+    exposure = rng.uniform(0.8, 0.95) * rng.uniform(0.96, 1.04, 3)
+    rgb = cv2.transform(cv2.add(retina, lipid, dtype=cv2.CV_32F), np.diag(exposure))
+    return cv2.convertScaleAbs(rgb), opacity > 0.5

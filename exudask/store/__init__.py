@@ -1,0 +1,1 @@
+"""The zarr layout and its commit protocol."""
