@@ -40,7 +40,7 @@ def find_field(rgb: Array) -> Field:
     # Stray light glows in a black surround, so the rim is fitted to what is clearly lit.
     # Shadows inside that rim are still field.
     brightness = np.maximum(small[..., 0], small[..., 1])
-    lit = _largest_outline(candidate & (brightness > 0.2 * cv2.mean(brightness, candidate)[0]))
+    lit = _largest_outline(candidate & (brightness > 0.35 * cv2.mean(brightness, candidate)[0]))
     edge = extent if lit is None else lit
     x, y, radius = _circle((edge + 0.5) * scale, tolerance=1.5 * step)
     return Field(x, y, radius, (cv2.convexHull(extent)[:, 0] + 0.5) * scale)
