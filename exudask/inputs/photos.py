@@ -1,19 +1,39 @@
 """Turning a file's bytes into RGB pixels."""
 
-import io
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from exudask.arrays import Array
+from exudask.inputs import formats
+from exudask.inputs.pictures import (
+    MAX_BYTES,
+    MAX_PIXELS,
+    as_bad_photo,
+    check_bytes,
+    display_turn,
+    exif_value,
+    open_picture,
+)
 
-MAX_BYTES = 512 * 2**20
+__all__ = ["MAX_BYTES", "MAX_PIXELS", "Decoded", "Header", "check_bytes", "decode", "read_header"]
+
+_KEEPS_AXES = (
+    None,
+    Image.Transpose.FLIP_LEFT_RIGHT,
+    Image.Transpose.FLIP_TOP_BOTTOM,
+    Image.Transpose.ROTATE_180,
+)
 
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says of itself. Sizes are as displayed, after EXIF rotation."""
+    """What a file says of itself. Sizes are its first frame's, as displayed after EXIF rotation.
+
+    `laterality` is DICOM's letter: R, L, B for both, or empty.
+    """
 
     width: int
     height: int
@@ -33,13 +53,82 @@ class Decoded:
 
 
 def read_header(data: bytes) -> Header:
-    return Header(*Image.open(io.BytesIO(data)).size)
+    """Read a file's header, decoding no pixels. Raises `BadPhoto`."""
+    with as_bad_photo(data):
+        if formats.is_dicom(data):
+            from exudask.inputs import dicom
+
+            tags = dicom.read(data, pixels=False)
+            camera = _model_name(tags.get("ManufacturerModelName"))
+            return Header(*dicom.extent(tags), dicom.laterality(tags), camera)
+        image, frames = open_picture(data)
+        width, height = _displayed_size(image, display_turn(image))
+        camera = _model_name(exif_value(image, ExifTags.Base.Model))
+        return Header(width, height, frames, camera=camera)
 
 
 def decode(data: bytes, *, index: int = 0, min_side: int | None = None) -> Decoded:
-    """Decode picture `index` of a file, reduced as far as keeps its shorter side at `min_side`."""
-    image = Image.open(io.BytesIO(data))
-    width, height = image.size
+    """Decode picture `index` of a file, reduced as far as keeps its shorter side at `min_side`.
+
+    Only JPEG is ever reduced. Raises `BadPhoto`.
+    """
+    with as_bad_photo(data):
+        if not formats.is_dicom(data):
+            image = open_picture(data, index)[0]
+            return _decode_picture(image, data, display_turn(image), min_side)
+        from exudask.inputs import dicom
+
+        tags = dicom.read(data, pixels=True)
+        if jpeg := dicom.ordinary_jpeg(tags, index):
+            return _decode_picture(open_picture(jpeg)[0], jpeg, None, min_side)
+        rgb = _to_rgb8(dicom.samples(tags, index))
+        return Decoded(rgb, rgb.shape[1], rgb.shape[0])
+
+
+def _model_name(value: object) -> str:
+    text = value.partition("\0")[0] if isinstance(value, str) else ""
+    return "".join(filter(str.isprintable, text)).strip()[:64]
+
+
+def _displayed_size(image: Image.Image, turn: Image.Transpose | None) -> tuple[int, int]:
+    return image.size if turn in _KEEPS_AXES else (image.height, image.width)
+
+
+def _decode_picture(
+    image: Image.Image, data: bytes, turn: Image.Transpose | None, min_side: int | None
+) -> Decoded:
+    width, height = _displayed_size(image, turn)
+    longest = max(image.size)
     if min_side:
         image.draft("RGB", (min_side, min_side))
-    return Decoded(np.asarray(image.convert("RGB")), width, height, round(width / image.width))
+    rgb = _pixels(image)
+    # Pillow keeps only the top 8 of a colour's 16 bits, which is too few where 12 are in use.
+    if image.format in ("TIFF", "PNG", "JPEG2000") and image.mode == "RGB" and rgb.max() < 64:
+        page = (image.tell(), image.tell() + 1)
+        read, deep = cv2.imdecodemulti(np.frombuffer(data, np.uint8), -1, range=page)
+        if read and deep[0].dtype == np.uint16:
+            rgb = _to_rgb8(deep[0][..., 2::-1])
+    if turn is not None:
+        rgb = np.asarray(Image.fromarray(rgb).transpose(turn))
+    return Decoded(rgb, width, height, round(longest / max(rgb.shape)))
+
+
+def _pixels(image: Image.Image) -> Array:
+    if image.mode.startswith(("I", "F")):
+        return _to_rgb8(np.asarray(image))
+    if image.has_transparency_data:
+        # Whatever colour hides under a transparent surround is no part of the photograph.
+        rgba = np.asarray(image.convert("RGBA"))
+        return np.asarray(rgba[..., :3] * (rgba[..., 3:] > 0))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _to_rgb8(samples: Array) -> Array:
+    """Scale grey or RGB samples by the bits that they use: 16-bit files often hold 10 to 14."""
+    if samples.dtype != np.uint8:
+        top = float(np.nan_to_num(samples.max()))
+        full = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if top < 2**bits), top)
+        samples = cv2.convertScaleAbs(samples.astype(np.float32), alpha=255 / full)
+    if samples.ndim == 2:
+        return cv2.cvtColor(samples, cv2.COLOR_GRAY2RGB)
+    return np.ascontiguousarray(samples[..., :3])

@@ -1,0 +1,70 @@
+"""DICOM photographs, through pydicom. Nothing that identifies a patient leaves this file."""
+
+import io
+import logging
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.encaps import get_frame
+from pydicom.pixels import apply_color_lut, get_decoder
+
+from exudask.arrays import Array
+from exudask.errors import BadPhoto
+from exudask.inputs.pictures import check_pixels
+
+# Its log quotes a header's values.
+logging.getLogger("pydicom").propagate = False
+
+
+def read(data: bytes, *, pixels: bool) -> Dataset:
+    tags = pydicom.dcmread(io.BytesIO(data), stop_before_pixels=not pixels, force=True)
+    if "Rows" not in tags:
+        raise BadPhoto("this DICOM file holds no picture, or is truncated: export it again")
+    check_pixels(*extent(tags))
+    if "TransferSyntaxUID" not in tags.file_meta:
+        implicit = tags.original_encoding[0]
+        plain = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+        tags.file_meta.TransferSyntaxUID = plain
+    return tags
+
+
+def extent(tags: Dataset) -> tuple[int, int, int]:
+    """Width, height and the number of frames."""
+    return int(tags.Columns), int(tags.Rows), int(tags.get("NumberOfFrames") or 1)
+
+
+def laterality(tags: Dataset) -> str:
+    side = str(tags.get("ImageLaterality") or tags.get("Laterality")).strip().upper()
+    return side if side in ("R", "L", "B") else ""
+
+
+def ordinary_jpeg(tags: Dataset, index: int) -> bytes | None:
+    """Frame `index`, if it is a JPEG like any other: those decode faster, and at reduced size."""
+    if tags.file_meta.TransferSyntaxUID != uid.JPEGBaseline8Bit:
+        return None
+    if not tags.PhotometricInterpretation.startswith("YBR"):
+        return None
+    return get_frame(tags.PixelData, index, number_of_frames=extent(tags)[2])
+
+
+def samples(tags: Dataset, index: int) -> Array:
+    """Frame `index` as (y, x) grey or (y, x, 3) RGB, at the file's own bit depth."""
+    syntax = tags.file_meta.TransferSyntaxUID
+    if not _can_decode(syntax):
+        name = syntax.name if syntax in uid.AllTransferSyntaxes else "private"
+        raise BadPhoto(
+            f"this DICOM compression ({name}) is not read: export it uncompressed, "
+            "or as baseline JPEG or JPEG 2000"
+        )
+    frame = get_decoder(syntax).as_array(tags, index=index)[0]
+    if tags.PhotometricInterpretation == "PALETTE COLOR":
+        frame = apply_color_lut(frame, tags)
+    return np.asarray(frame)
+
+
+def _can_decode(syntax: uid.UID) -> bool:
+    try:
+        return get_decoder(syntax).is_available
+    except NotImplementedError:
+        return False

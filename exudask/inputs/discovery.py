@@ -1,0 +1,95 @@
+"""From what a user names (folders, files, globs, URLs, tables of paths) to the files meant."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from exudask.errors import UsageError
+from exudask.inputs import formats, locations
+from exudask.inputs.found import Found, found
+from exudask.inputs.locations import locate, printable, read_bytes
+from exudask.inputs.walk import OUTPUT_MARKER, Walk
+
+__all__ = ["OUTPUT_MARKER", "Found", "discover", "locate", "printable", "read_bytes"]
+
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+
+def discover(
+    inputs: Sequence[str],
+    *,
+    exclude: Sequence[str] = (),
+    id_column: str | None = None,
+    path_column: str | None = None,
+    passed_over: Counter[str] | None = None,
+) -> Iterator[Found]:
+    """Check every input now, raising `UsageError`, then stream the files in a fixed order.
+
+    Folders in `exclude`, stores and exports are skipped whole. What is skipped is counted in
+    `passed_over`, under plural nouns, as the stream is consumed.
+    """
+    counts = Counter[str]() if passed_over is None else passed_over
+    excluded = [locations.canonical_folder(locations.to_address(os.fspath(e))) for e in exclude]
+    streams: list[Iterable[Found]] = []
+    for number, given in enumerate(map(os.fspath, inputs), 1):
+        title = f"number {number}" if id_column else printable(given)
+        if not given:
+            raise UsageError("An input is empty: name a folder, file, glob, URL or table of paths.")
+        address = locations.to_address(given)
+        folder, name = locations.split(address)
+        facts = _examine(address, title)
+        is_table = facts is not None and facts.kind != "folder" and name.lower().endswith(_TABLES)
+        if is_table:
+            from exudask.inputs.path_table import read_path_table
+
+            streams.append(read_path_table(address, title, path_column, id_column, counts))
+        elif id_column:
+            raise UsageError(f"--id-column needs tables of paths, and input {title} is not one.")
+        elif facts is None:
+            streams.append(_glob(address, title, excluded, counts))
+        elif facts.kind == "folder" and not (
+            locations.is_web(address) and formats.has_picture_extension(name)
+        ):
+            streams.append(Walk(address, excluded, counts))
+        else:
+            root = locations.canonical_folder(folder)
+            own = address if locations.is_web(address) else locations.join(root, name)
+            streams.append([found(own, name, root, facts)])
+    return chain.from_iterable(streams)
+
+
+def _is_glob(address: str) -> bool:
+    return bool(re.search(r"[*?[]", printable(address)))
+
+
+def _examine(address: str, title: str) -> locations.Facts | None:
+    """An input's facts, or None if there is no such name and it may be a glob."""
+    try:
+        return locations.examine(address)
+    except (UsageError, MemoryError):
+        raise
+    except Exception as error:  # Each object store has errors of its own.
+        if isinstance(error, FileNotFoundError | NotADirectoryError) and _is_glob(address):
+            return None
+        reason = locations.why_unreadable(error)
+        raise UsageError(f"Cannot read the input {title}: {reason}.") from None
+
+
+def _glob(address: str, title: str, exclude: list[str], counts: Counter[str]) -> Iterator[Found]:
+    pattern: list[str] = []
+    folder, exists = address.rstrip("/"), False
+    while _is_glob(folder) and not exists:
+        folder, name = locations.split(folder)
+        pattern.insert(0, name)
+        exists = bool(locations.plain_path(folder)) and _exists(folder)
+    matches = iter(Walk(folder, exclude, counts, pattern) if exists else ())
+    if (first := next(matches, None)) is None:
+        raise UsageError(f"No photograph matches {title}.")
+    return chain([first], matches)
+
+
+def _exists(address: str) -> bool:
+    system, path = locate(address)
+    return bool(system.exists(path))

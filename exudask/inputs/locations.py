@@ -1,0 +1,189 @@
+"""Where files are: one way to name, list and read them, on a disk or behind a URL.
+
+A local file's uri is its absolute path. Where that is not valid UTF-8, or fsspec would take it for
+a chain of URLs, it is a percent-encoded `file://` URL instead. `locate` opens them all.
+"""
+
+import os
+import re
+import stat
+import unicodedata
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+from urllib.parse import quote, unquote, unquote_to_bytes
+
+import fsspec
+
+from exudask.errors import UsageError
+from exudask.inputs.pictures import check_bytes
+
+_URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
+_UNDECODABLE = re.compile("[\udc80-\udcff]")
+_SECRETS = re.compile(r"(?<=://)[^/?#]*@")
+
+Kind = Literal["file", "folder", "special"]
+
+
+class Facts(NamedTuple):
+    """What is known of a file without reading it."""
+
+    kind: Kind
+    size: int
+    stamp: str
+    modified: float
+
+
+def is_url(address: str) -> bool:
+    return bool(_URL.match(address))
+
+
+def is_web(address: str) -> bool:
+    return address.startswith(("http://", "https://"))
+
+
+def to_uri(address: str) -> str:
+    """The uri of a URL or an absolute path."""
+    if not is_url(address) and ("::" in address or _UNDECODABLE.search(address)):
+        return "file://" + quote(os.fsencode(address))
+    return address
+
+
+def to_address(uri: str) -> str:
+    """The URL or the absolute path that a uri, or whatever a user typed, stands for."""
+    if uri.startswith("file://"):
+        return os.fsdecode(unquote_to_bytes(os.fsencode(uri.removeprefix("file://"))))
+    return uri if is_url(uri) else str(Path(os.path.expanduser(uri)).absolute())  # noqa: PTH111
+
+
+def locate(uri: str) -> tuple[Any, str]:
+    """The fsspec file system that holds `uri`, and its path there."""
+    address = to_address(uri)
+    if not is_url(address):
+        return fsspec.filesystem("file"), address
+    try:
+        system, path = fsspec.url_to_fs(address)
+    except (ImportError, ValueError) as error:
+        scheme = address.partition(":")[0]
+        raise UsageError(f"Cannot open {scheme}:// addresses: {error}.") from None
+    return system, path
+
+
+def read_bytes(uri: str) -> bytes:
+    """A file's bytes. A local file over the limit raises `BadPhoto`, unread."""
+    system, path = locate(uri)
+    if not is_url(to_address(uri)):
+        check_bytes(system.size(path))
+    return bytes(system.cat_file(path))
+
+
+def read_head(address: str, count: int) -> bytes:
+    system, path = locate(address)
+    return bytes(system.cat_file(path, start=0, end=count)[:count])
+
+
+def examine(address: str) -> Facts:
+    if not is_url(address):
+        return local_facts(os.stat(address))  # noqa: PTH116
+    system, path = locate(address)
+    system.invalidate_cache(path)
+    return remote_facts(system.info(path))
+
+
+def local_facts(status: os.stat_result) -> Facts:
+    mode = status.st_mode
+    kind: Kind = "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "special"
+    return Facts(kind, status.st_size, str(status.st_mtime_ns), status.st_mtime)
+
+
+def remote_facts(details: dict[str, Any]) -> Facts:
+    """Each of fsspec's file systems has its own words for the same facts."""
+    known = {re.sub("[-_]", "", key).lower(): value for key, value in details.items()}
+    when = next(filter(None, map(known.get, ("lastmodified", "mtime", "updated", "created"))), 0)
+    is_folder = known["type"] == "directory" or known.get("mimetype") == "text/html"
+    stamp = str(known.get("etag") or when or "").strip('"')
+    return Facts("folder" if is_folder else "file", known.get("size") or 0, stamp, _seconds(when))
+
+
+def _seconds(when: datetime | str | float) -> float:
+    if isinstance(when, str):
+        try:
+            when = parsedate_to_datetime(when) if "," in when else datetime.fromisoformat(when)
+        except ValueError:
+            return 0.0
+    return when.timestamp() if isinstance(when, datetime) else float(when)
+
+
+def why_unreadable(error: Exception) -> str:
+    """A reason for a row. An error's own text would name the path."""
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        # fsspec reports a server that is down, or that refuses, as a missing file.
+        cause = error.__cause__
+        if not is_web(str(error)) or cause is None or getattr(cause, "status", 0) == 404:
+            return "no such file"
+        return "the server refuses it or cannot be reached"
+    if isinstance(error, PermissionError):
+        return "permission to read it is denied"
+    code = getattr(error, "errno", None)
+    return f"it cannot be read ({os.strerror(code) if code else type(error).__name__})"
+
+
+def printable(address: str) -> str:
+    """An address as valid UTF-8, without a URL's credentials or query."""
+    if is_url(address):
+        address = _SECRETS.sub("", re.split("[?#]", address)[0] if is_web(address) else address)
+    return _UNDECODABLE.sub(lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", address)
+
+
+def plain_path(address: str) -> str:
+    """An address as it would appear in a source: a URL loses its scheme and its secrets."""
+    if not is_url(address):
+        return address
+    path = printable(address).partition("://")[2]
+    return unquote(path) if is_web(address) else path
+
+
+def to_source(path: str) -> str:
+    """A relative, `/`-separated NFC name that cannot climb out of a folder."""
+    parts = [part for part in printable(path).split("/") if part not in ("", ".", "..")]
+    return unicodedata.normalize("NFC", "/".join(parts))
+
+
+def split(address: str) -> tuple[str, str]:
+    """An address's folder and its last name."""
+    if not is_url(address):
+        return os.path.split(address)
+    scheme, _, rest = (address.partition("?")[0] if is_web(address) else address).partition("://")
+    folder, _, name = rest.rstrip("/").rpartition("/")
+    return f"{scheme}://{folder}", unquote(name) if is_web(address) else name
+
+
+def canonical_folder(address: str) -> str:
+    """The one address of a folder, by whichever links or spelling it was reached."""
+    if not is_url(address):
+        return os.path.realpath(address)
+    scheme, _, rest = address.partition("://")
+    return f"{scheme}://{rest.strip('/')}"
+
+
+def join(folder: str, name: str) -> str:
+    name = quote(name) if is_web(folder) else name
+    return folder + name if folder.endswith("/") else f"{folder}/{name}"
+
+
+def list_folder(folder: str) -> dict[str, Facts | os.DirEntry[str] | None]:
+    """A folder's entries by name, with whatever the listing itself tells of each."""
+    if not is_url(folder):
+        with os.scandir(folder) as entries:
+            return {entry.name: entry for entry in entries}
+    system, path = locate(join(folder, ""))
+    system.invalidate_cache()
+    listed: dict[str, Facts | os.DirEntry[str] | None] = {}
+    for details in system.ls(path, detail=True):
+        name = details["name"].strip("/").removeprefix(path.strip("/")).strip("/")
+        if not is_web(folder):
+            listed[name] = remote_facts(details)
+        elif not re.search("[/?#]", name):  # An index page also links to itself, sorted otherwise.
+            listed[unquote(name)] = None
+    return {name: facts for name, facts in listed.items() if name not in ("", ".", "..")}

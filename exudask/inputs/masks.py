@@ -1,0 +1,91 @@
+"""Outlines of exudates, as people save them."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from exudask.arrays import Array
+from exudask.errors import BadPhoto
+from exudask.inputs.pictures import as_bad_photo, display_turn, open_picture
+
+_FIX = "save exudates alone, in one colour on black"
+# Smoothed edges and JPEG give many shades. So few can only be classes.
+_MOST_CLASSES = 4
+
+
+def decode_mask(data: bytes) -> Array:
+    """A mask file as a (y, x) bool array, true on exudates.
+
+    Raises `BadPhoto` where the file is unreadable, or could be read in more than one way.
+    """
+    with as_bad_photo(data):
+        image, pages = open_picture(data)
+        if pages > 1:
+            raise BadPhoto(f"the mask has {pages} pages: {_FIX}")
+        turn, is_lossy = display_turn(image), image.format in ("JPEG", "WEBP")
+        samples = _samples(image if turn is None else image.transpose(turn))
+    background = np.median(samples[::5, ::5], axis=(0, 1)).astype(samples.dtype)
+    paint = samples
+    if background.any():
+        paint = np.maximum(samples, background) - np.minimum(samples, background)
+    strength = paint[..., 0]
+    for channel in range(1, paint.shape[2]):
+        strength = np.maximum(strength, paint[..., channel])
+    top = strength.max()
+    mask = np.asarray(strength > top / 2)
+    if background.max() > top / 8 and not _stands_out(samples[mask], background):
+        raise BadPhoto(f"most of the mask is marked, so it may be inverted: {_FIX}")
+    if top and (_has_shades(strength, is_lossy) or _has_hues(paint, mask, is_lossy)):
+        raise BadPhoto(f"the mask has several colours or shades, which may be classes: {_FIX}")
+    return mask
+
+
+def _samples(image: Image.Image) -> Array:
+    """(y, x, 1) or (y, x, 3), as the picture would look on black."""
+    if image.has_transparency_data:
+        rgba = np.asarray(image.convert("RGBA"))
+        rgb, alpha = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), cv2.extractChannel(rgba, 3)
+        if alpha.min() == 255:
+            return rgb
+        if not alpha.any() and rgb.any() and np.ptp(rgb, axis=(0, 1)).any():
+            raise BadPhoto(f"the mask is painted, but wholly transparent: {_FIX}")
+        seen = cv2.multiply(rgb, cv2.merge([alpha] * 3), scale=1 / 255)
+        # Black paint on a transparent layer shows only in its opacity.
+        return seen if seen.any() or alpha.min() == alpha.max() else alpha[..., None]
+    if image.mode == "1":
+        image = image.convert("L")
+    if image.mode.startswith(("L", "I", "F")):
+        return np.nan_to_num(np.asarray(image))[..., None]
+    rgb = np.asarray(image.convert("RGB"))
+    # A palette of class numbers may be all black.
+    return np.asarray(image)[..., None] if image.mode == "P" and not rgb.any() else rgb
+
+
+def _stands_out(marks: Array, background: Array) -> bool:
+    """Whether (n, channels) marks are lighter than a ground that is not black, or coloured."""
+    if not len(marks):
+        return False
+    colour = np.median(marks, axis=0)
+    return bool(colour.sum() > background.sum(dtype=float) or np.ptp(colour) > 64)
+
+
+def _has_shades(strength: Array, is_lossy: bool) -> bool:
+    """Whether values between nothing and full paint are more than the blur of edges."""
+    top = strength.max()
+    low, high = (top / 5, top * 0.7) if is_lossy else (0, top)
+    between = (strength > low) & (strength < high)
+    if not between.any():
+        return False
+    if not is_lossy and len(np.unique(strength[between])) <= _MOST_CLASSES - 2:
+        return True
+    return bool(cv2.erode(between.view(np.uint8), np.ones((7, 7), np.uint8)).any())
+
+
+def _has_hues(paint: Array, mask: Array, is_lossy: bool) -> bool:
+    if paint.shape[2] == 1:
+        return False
+    if is_lossy:  # Colour bleeds at the edges.
+        mask = cv2.erode(mask.view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
+    colours = paint[mask].astype(np.float32)
+    hues = colours / colours.max(axis=1, keepdims=True)
+    return bool(len(hues) and np.ptp(hues, axis=0).max() > 0.3)

@@ -1,0 +1,162 @@
+"""A table of paths as input: one file a row, with the row's other columns."""
+
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+
+import pandas as pd
+
+from exudask.errors import UsageError
+from exudask.inputs import locations
+from exudask.inputs.found import Found, found
+from exudask.inputs.locations import Facts
+from exudask.inputs.pairing import NameIndex
+from exudask.inputs.tables import chosen_column, column_key, picture_columns, read_table
+
+_PATH_NAMES = ("uri", "url", "path", "filepath", "fullpath", "imagepath", "photopath", "imageurl")
+_FILE_NAMES = ("file", "filename", "image", "imagename", "imagefile", "photo", "photograph")
+_REQUESTS_AT_ONCE = 16
+
+
+def read_path_table(
+    address: str, title: str, path_column: str | None, id_column: str | None, counts: Counter[str]
+) -> Iterator[Found]:
+    """Check a table now, and stream its files. With `id_column`, no message quotes a cell."""
+    expected = {
+        *_PATH_NAMES,
+        *_FILE_NAMES,
+        *map(column_key, filter(None, (path_column, id_column))),
+    }
+    table = read_table(address, is_header=expected.__contains__, title=title)
+    if path_column:
+        paths = chosen_column(table, path_column, title, list_others=not id_column)
+    else:
+        paths = _path_column(table, title)
+    if pathless := int((table[paths] == "").sum()):
+        counts["table rows without a path"] += pathless
+    table = table[table[paths] != ""]
+    if table.empty:
+        raise UsageError(f"The table {title} lists no files.")
+    for scheme in {
+        cell.partition("://")[0]: cell for cell in table[paths] if "://" in cell
+    }.values():
+        locations.locate(scheme)
+    hidden, ids = {paths}, ""
+    if id_column:
+        ids = chosen_column(table, id_column, title, list_others=False)
+        if ids == paths:
+            raise UsageError("--id-column names the column of paths: choose one of pseudonyms.")
+        if blank := table.index[table[ids] == ""].tolist():
+            raise UsageError(f"Line {blank[0]} of the table {title} has no {ids!r}: fill it in.")
+        # Other columns of file names would give away what the pseudonym hides.
+        hidden |= {name for name in picture_columns(table) if name != ids}
+    root = locations.canonical_folder(locations.split(address)[0])
+    return _stream(table, paths, ids, hidden, _Resolver(root))
+
+
+def _path_column(table: pd.DataFrame, title: str) -> str:
+    pictures = picture_columns(table)
+    by_path = [name for name in table.columns if column_key(name) in _PATH_NAMES]
+    by_file = [name for name in table.columns if column_key(name) in _FILE_NAMES]
+    tiers = (
+        [name for name in by_path if name in pictures],
+        [name for name in by_file if name in pictures and not by_path],
+        pictures + by_path,
+        by_file,
+    )
+    candidates = next(filter(None, tiers), [])
+    if len(candidates) > 1:
+        raise UsageError(
+            f"The table {title} has paths in the columns {' and '.join(map(repr, candidates))}: "
+            "choose one with --path-column."
+        )
+    if not candidates:
+        raise UsageError(
+            f"The table {title} has no column of paths: head it 'path', or use --path-column."
+        )
+    return str(candidates[0])
+
+
+class _Resolver:
+    """Finds the file that a cell names, relative to the table's folder."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._canonical = cache(locations.canonical_folder)
+        self._names_in = cache(_names_in)
+
+    def __call__(self, cell: str) -> Found:
+        address = self._address(cell)
+        facts = _examine(address)
+        if isinstance(facts, str) and "\\" in cell:
+            cell = cell.replace("\\", "/")
+            address = self._address(cell)
+            facts = _examine(address)
+        source = self._source(cell)
+        if isinstance(facts, str) and not locations.is_web(address):
+            folder, name = locations.split(address)
+            alike = self._names_in(folder).find(name)[1]
+            if len(alike) > 1:
+                facts = f"{len(alike)} files fit this name: give it in full, with its extension"
+            elif alike:
+                address = locations.join(folder, alike[0])
+                source, facts = f"{posixpath.dirname(source)}/{alike[0]}", _examine(address)
+        return found(address, source, self.root, facts)
+
+    def _address(self, cell: str) -> str:
+        if cell.startswith("file://"):
+            cell = locations.to_address(cell)
+        if locations.is_url(cell):
+            return cell
+        if locations.is_url(self.root) and not cell.startswith("/"):
+            folder, path = self.root, posixpath.normpath(cell)
+            while path.startswith("../"):
+                folder, path = locations.split(folder)[0], path[3:]
+            return locations.join(folder, path)
+        folder, name = os.path.split(posixpath.join(self.root, posixpath.expanduser(cell)))
+        return locations.join(self._canonical(folder), name)
+
+    def _source(self, cell: str) -> str:
+        if locations.is_web(cell):
+            return locations.plain_path(cell).partition("/")[2]
+        path = locations.plain_path(cell)
+        if path.startswith("/") and not locations.is_url(self.root):
+            return posixpath.relpath(path, self.root)
+        return posixpath.normpath(path)
+
+
+def _examine(address: str) -> Facts | str:
+    try:
+        return locations.examine(address)
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:  # Each object store has errors of its own.
+        return locations.why_unreadable(error)
+
+
+def _names_in(folder: str) -> NameIndex:
+    try:
+        names = locations.list_folder(folder)
+    except OSError:
+        names = {}
+    return NameIndex({name: [name] for name in names})
+
+
+def _stream(
+    table: pd.DataFrame, paths: str, ids: str, hidden: set[str], resolve: _Resolver
+) -> Iterator[Found]:
+    names = list(table.columns)
+    rows = (dict(zip(names, cells, strict=True)) for cells in table.itertuples(False, None))
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        while batch := list(islice(rows, 256)):
+            cells = [row[paths] for row in batch]
+            is_remote = locations.is_url(resolve.root) or any(map(locations.is_url, cells))
+            files = pool.map(resolve, cells) if is_remote else map(resolve, cells)
+            for row, file in zip(batch, files, strict=True):
+                columns = {name: text for name, text in row.items() if name not in hidden}
+                yield replace(file, columns=columns, pseudonym=row[ids] if ids else "")

@@ -1,0 +1,204 @@
+"""Tables as spreadsheets save them, read as text."""
+
+import codecs
+import csv
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from itertools import islice
+
+import pandas as pd
+
+from exudask.errors import BadPhoto, UsageError
+from exudask.inputs import locations
+from exudask.inputs.formats import has_picture_extension
+
+#: A row's line number, and its cells without the empty ones at its end.
+Row = tuple[int, list[str]]
+Recogniser = Callable[[str], bool]
+
+_SAMPLE = 60
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\x1a"))
+
+
+def read_table(
+    path: str | os.PathLike[str], *, is_header: Recogniser = lambda _: False, title: str = ""
+) -> pd.DataFrame:
+    """Read a CSV, TSV, text, xlsx or Parquet table, as stripped text indexed by line number.
+
+    Column names are lower-cased, and unnamed columns become `column 1` and so on. `is_header` tells
+    the names that the caller expects, which finds the header under a title, and the right sheet.
+    `title` is what messages call the table.
+    """
+    title = title or locations.printable(os.fspath(path))
+    try:
+        data = locations.read_bytes(os.fspath(path))
+    except (OSError, BadPhoto) as error:
+        reason = str(error) if isinstance(error, BadPhoto) else locations.why_unreadable(error)
+        raise UsageError(f"Cannot read the table {title}: {reason}.") from None
+    if data.startswith((b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        rows = _binary_rows(data, is_header, title)
+    else:
+        is_list = locations.split(os.fspath(path))[1].lower().endswith(".txt")
+        rows = _text_rows(data, is_header, title, "\t" if is_list else ",;\t")
+    if not rows:
+        raise UsageError(f"The table {title} is empty.")
+    return _under_header(rows, is_header, title)
+
+
+def column_key(name: str) -> str:
+    """A column's name without case, spaces or punctuation: `Image name` and `image_name` agree."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def chosen_column(table: pd.DataFrame, name: str, title: str, *, list_others: bool = True) -> str:
+    """The column that a user names, however they spell it."""
+    alike = [str(column) for column in table.columns if column_key(column) == column_key(name)]
+    if name.strip().lower() in alike:
+        return name.strip().lower()
+    if len(alike) != 1:
+        others = f"; it has: {', '.join(table.columns)}" if list_others else ""
+        raise UsageError(f"The table {title} has no column {name!r}{others}.")
+    return alike[0]
+
+
+def picture_columns(table: pd.DataFrame) -> list[str]:
+    """The columns that hold mostly names of picture files."""
+    samples = {name: list(islice(filter(None, table[name]), _SAMPLE)) for name in table.columns}
+    return [
+        name for name, cells in samples.items() if 2 * sum(map(_names_picture, cells)) > len(cells)
+    ]
+
+
+def _names_picture(cell: str) -> bool:
+    return has_picture_extension(locations.printable(cell))
+
+
+def _clean(lines: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
+    rows = []
+    for line, raw in lines:
+        cells = [(cell if cell.isascii() else cell.translate(_INVISIBLE)).strip() for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows.append((line, cells))
+    return rows
+
+
+def _text_rows(data: bytes, is_header: Recogniser, title: str, usual: str) -> list[Row]:
+    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if marked else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(
+            f"Line {line} of the table {title} is not UTF-8 text: save it as CSV UTF-8 or xlsx."
+        ) from None
+    if "\0" in text:
+        raise UsageError(f"The table {title} is not UTF-8 text: save it as CSV UTF-8 or xlsx.")
+
+    def parse(delimiter: str, limit: int | None = None) -> list[Row]:
+        stream = io.StringIO(text if limit is None else text[: 2**16], newline="")
+        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=not limit)
+        try:
+            return _clean((reader.line_num, cells) for cells in islice(reader, limit))
+        except csv.Error:
+            raise UsageError(
+                f"The table {title} has unbalanced quotes at or above line {reader.line_num}."
+            ) from None
+
+    def fitness(delimiter: str) -> tuple[bool, float]:
+        rows = parse(delimiter, _SAMPLE)
+        # In a plain list of paths, commas and semicolons are parts of names.
+        split = sum(len(cells) > 1 for _, cells in rows) if delimiter in usual else 0
+        return _named_header(rows, is_header) is not None, split or -(delimiter not in usual)
+
+    best = max(",;\t|", key=fitness)
+    return parse(best)
+
+
+def _binary_rows(data: bytes, is_header: Recogniser, title: str) -> list[Row]:
+    try:
+        if data.startswith(b"PAR1"):
+            table = pd.read_parquet(io.BytesIO(data), dtype_backend="pyarrow")
+            table = table.reset_index(drop=not any(table.index.names))
+            return _sheet_rows([table.columns, *table.itertuples(index=False)])
+        book = pd.read_excel(
+            io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
+    except (MemoryError, ImportError):
+        raise
+    except Exception:  # A damaged archive fails in many ways.
+        raise UsageError(
+            f"The table {title} is damaged, locked or in another format: save it as xlsx or CSV."
+        ) from None
+    sheets = {name: _sheet_rows(sheet.itertuples(index=False)) for name, sheet in book.items()}
+    filled = [name for name, rows in sheets.items() if rows]
+    named = [name for name in filled if _named_header(sheets[name], is_header) is not None]
+    if len(candidates := named or filled) > 1:
+        raise UsageError(
+            f"The table {title} has {len(candidates)} sheets that could be meant: "
+            "save the right one by itself."
+        )
+    return sheets[candidates[0]] if candidates else []
+
+
+def _sheet_rows(values: Iterable[Iterable[object]]) -> list[Row]:
+    return _clean((line, map(_as_text, row)) for line, row in enumerate(values, 1))
+
+
+def _as_text(value: object) -> str:
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _usual_filling(rows: list[Row]) -> int:
+    """How many cells most rows fill."""
+    counts = Counter(sum(map(bool, cells)) for _, cells in rows[:_SAMPLE])
+    return max(counts, key=lambda count: (counts[count], count), default=0)
+
+
+def _named_header(rows: list[Row], is_header: Recogniser) -> int | None:
+    """The row above the data that holds an expected name, and names the most columns."""
+    filling = {}
+    for place, (_, cells) in enumerate(rows[:_SAMPLE]):
+        if any(map(_names_picture, cells)):
+            break
+        if any(is_header(column_key(cell)) for cell in cells):
+            filling[place] = sum(map(bool, cells))
+    return max(filling, key=filling.__getitem__, default=None)
+
+
+def _under_header(rows: list[Row], is_header: Recogniser, title: str) -> pd.DataFrame:
+    place = _named_header(rows, is_header)
+    if place is None:
+        usual = _usual_filling(rows)
+        place = next(at for at, (_, cells) in enumerate(rows) if sum(map(bool, cells)) >= usual)
+    header = rows[place][1]
+    if any(map(_names_picture, header)):
+        header, body = [], rows
+    else:
+        # Tables that were pasted together repeat their header.
+        body = [row for row in rows[place + 1 :] if row[1] != header]
+    width = len(header) or max(len(cells) for _, cells in body)
+    if wide := next((line for line, cells in body if len(cells) > width), None):
+        raise UsageError(
+            f"Line {wide} of the table {title} has more cells than its header: "
+            "name every column, and quote values that hold the separator."
+        )
+    names = [" ".join(name.lower().split()) for name in header] or [""] * width
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise UsageError(f"The table {title} has two columns named {twice[0]!r}: rename one.")
+    table = pd.DataFrame(
+        [cells + [""] * (width - len(cells)) for _, cells in body],
+        index=[line for line, _ in body],
+        columns=[name or f"column {number}" for number, name in enumerate(names, 1)],
+        dtype=object,
+    )
+    return table.loc[:, [bool(name) or any(table.iloc[:, at]) for at, name in enumerate(names)]]
