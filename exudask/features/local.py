@@ -29,3 +29,8 @@ def sobel_magnitude(stack: da.Array) -> da.Array:
     across = ndfilters.correlate(values, _SOBEL[None])
     down = ndfilters.correlate(values, _SOBEL.T[None])
     return da.sqrt(across * across + down * down)
+
+
+def local_median(stack: da.Array, size: int) -> da.Array:
+    """The median of each `size` × `size` window, in the stack's own dtype."""
+    return ndfilters.median_filter(stack, size=(1, size, size))

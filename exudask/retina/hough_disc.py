@@ -14,6 +14,7 @@ from exudask.retina.frame import in_field
 _SIDE = 256
 _RADII = np.arange(13, 27)
 _SEARCH = 14
+_MARGIN = 11 / 768
 
 
 def hough_disc(frame: Array) -> tuple[float, float, float]:
@@ -77,3 +78,11 @@ def _outline(small: Array, field: Array, x: int, y: int) -> tuple[float, float, 
     near = votes[:, reach - _SEARCH : reach + _SEARCH + 1, reach - _SEARCH : reach + _SEARCH + 1]
     best, row, column = np.unravel_index(near.argmax(), near.shape)
     return float(x + column - _SEARCH), float(y + row - _SEARCH), float(_RADII[best])
+
+
+def hough_disc_mask(frame: Array) -> Array:
+    """The pixels of `hough_disc`, widened by 1.4 % of the frame's side, as a bool mask."""
+    x, y, radius = hough_disc(frame)
+    mask = np.zeros(frame.shape[:2], np.uint8)
+    cv2.circle(mask, (round(x), round(y)), round(radius + _MARGIN * len(frame)), 1, cv2.FILLED)
+    return mask.view(bool)

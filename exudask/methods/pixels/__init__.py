@@ -1,0 +1,1 @@
+"""What the papers' pixel methods share: their features, the clustering, and one classifier."""
