@@ -11,3 +11,7 @@ class UsageError(ExudaskError, ValueError):
 
 class BadPhoto(ExudaskError):
     """One file is no readable photograph. The message is its row's reason, and names no path."""
+
+
+class Damaged(ExudaskError):
+    """Committed data is missing or corrupt."""

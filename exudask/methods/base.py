@@ -11,12 +11,12 @@ import numpy as np
 from exudask.arrays import Array
 from exudask.errors import UsageError
 from exudask.models.model import Model
+from exudask.retina.lesions import LEVELS
 
 if TYPE_CHECKING:
     from exudask.methods.training import Cohort
 
 SettingsT = TypeVar("SettingsT")
-LEVELS = 65535
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Method(ABC, Generic[SettingsT]):
     settings_type: ClassVar[type[Any]] = NoSettings
     #: Whether `fit` needs outlined exudates, or only a label for each photograph.
     needs_outlines: ClassVar[bool] = True
+    #: Whether `fit` builds on the given model, and so inherits its credit and its photographs.
+    fine_tunes: ClassVar[bool] = False
     #: The names of what `describe` returns, for a method that measures whole photographs.
     feature_names: ClassVar[tuple[str, ...]] = ()
 
@@ -74,7 +76,7 @@ class Method(ABC, Generic[SettingsT]):
         raise UsageError(f"The method {self.name} learns no weights: use --calibrate-only.")
 
     def describe(self, frame: Array) -> Array:
-        """One frame's `feature_names`. They may depend on the settings, never on the model."""
+        """One frame's `feature_names`. They depend on neither the settings nor the model."""
         raise UsageError(f"The method {self.name} has no features of whole photographs.")
 
     def quantise(self, probability: Array) -> Array:

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
+from exudask.metrics.ranking import roc_auc, score_counts
 from exudask.models.model import Calibration
 
 
@@ -39,3 +40,15 @@ def _platt(evidence: Array, positive: Array) -> tuple[float, float]:
 
     slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)]).x
     return float(slope / spread), float(intercept - slope * centre / spread)
+
+
+def decision_figures(
+    evidence: Array, positive: Array, calibration: Calibration
+) -> dict[str, float]:
+    """How a calibration does on photographs: those of its measures that are defined."""
+    found = np.array([calibration.score(value) for value in evidence]) >= calibration.threshold
+    figures = {"photographs": len(evidence), "photograph_sensitivity": found[positive].mean()}
+    if not positive.all():
+        figures["photograph_specificity"] = 1 - found[~positive].mean()
+        figures["photograph_auc"] = roc_auc(score_counts(evidence, positive))
+    return {name: float(value) for name, value in figures.items()}

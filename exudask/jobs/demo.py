@@ -1,0 +1,66 @@
+"""`demo`: the main job from end to end, on synthetic patients, with no download."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import cv2
+import numpy as np
+
+from exudask.jobs.engine import Compute
+from exudask.jobs.export import export
+from exudask.jobs.outputs import output_folder
+from exudask.jobs.screen import Summary, ingest, screen
+from exudask.report.overlay import encode
+from exudask.retina.synthetic import synthetic_photo
+
+_CLUSTERS = (0, 1, 2, 0, 4, 7, 0, 3)
+
+
+@dataclass(frozen=True)
+class Demo:
+    folder: Path
+    store: Path
+    summary: Summary
+
+
+def write_synthetic_photos(folder: str | Path) -> tuple[Path, Path]:
+    """Write nine photographs, one too blurred to judge, and masks. Gives the two folders."""
+    photos, masks = Path(folder) / "synthetic", Path(folder) / "synthetic-masks"
+    for each in (photos, masks):
+        each.mkdir(parents=True, exist_ok=True)
+    for seed, clusters in enumerate([*_CLUSTERS, 0]):
+        rgb, mask = synthetic_photo(seed, clusters)
+        if seed % 2:  # The other eye.
+            rgb, mask = rgb[:, ::-1], mask[:, ::-1]
+        if seed == len(_CLUSTERS):
+            rgb = cv2.GaussianBlur(rgb, (0, 0), 24)
+        picture = np.ascontiguousarray(rgb)
+        cv2.putText(
+            picture, "SYNTHETIC", (16, len(rgb) - 24), cv2.FONT_HERSHEY_SIMPLEX, 1.2, (200,) * 3, 2
+        )
+        name = f"synthetic-{seed + 1:02d}"
+        for file, content in (
+            (photos / f"{name}.jpg", encode(picture, ".jpg")),
+            (masks / f"{name}.png", encode(mask * np.uint8(255), ".png")),
+        ):
+            if not file.exists():
+                file.write_bytes(content)
+    return photos, masks
+
+
+def demo(output: str | Path = "exudask-demo", **compute: Unpack[Compute]) -> Demo:
+    """Paint exudates on copies of a public-domain photograph, screen them, and report."""
+    folder = output_folder(output, "demo files")
+    photos, masks = write_synthetic_photos(folder)
+    store = folder / "demo.zarr"
+    summary = screen(photos, store, **compute)
+    ingest(None, store, masks=masks, **compute)
+    export(
+        store,
+        table=folder / "results.csv",
+        lesions=folder / "lesions.csv",
+        overlays=folder / "overlays",
+        **compute,
+    )
+    return Demo(folder, store, summary)

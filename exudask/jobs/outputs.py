@@ -1,0 +1,83 @@
+"""Where jobs may write: never outside the folder asked for, and never over an input."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from exudask.errors import ExudaskError, UsageError
+from exudask.inputs.discovery import OUTPUT_MARKER
+from exudask.models.model import Model
+
+_LONGEST_NAME = 240
+
+
+def local_path(path: str | Path) -> Path:
+    if "://" in str(path):
+        raise UsageError(f"Exports go to a local disk, so {path} cannot take one.")
+    resolved = Path(path).expanduser().resolve()
+    if any((folder / "zarr.json").exists() for folder in resolved.parents):
+        raise UsageError(f"{path} lies inside a zarr store: write it elsewhere.")
+    return resolved
+
+
+def output_folder(path: str | Path, kind: str) -> Path:
+    """Claim a folder for one kind of output. It must be new, empty, or ours from before.
+
+    That keeps every input safe, and the marker keeps the output from being read as input.
+    """
+    folder = local_path(path)
+    marker = folder / OUTPUT_MARKER
+    if marker.is_file():
+        if (held := marker.read_text().strip()) != kind:
+            raise UsageError(f"{path} holds exported {held}: give {kind} a folder of their own.")
+    elif folder.is_file() or (folder.is_dir() and any(e.name[0] != "." for e in folder.iterdir())):
+        raise UsageError(f"{path} already holds other files: give {kind} a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    marker.write_text(f"{kind}\n")
+    return folder
+
+
+def file_in(folder: Path, source: str, extension: str) -> Path:
+    """`folder/<source><extension>`, whatever the source holds. Distinct sources stay distinct."""
+    parts = [_safe(part) for part in f"{source}{extension}".split("/")]
+    path = folder.joinpath(*parts)
+    if not path.resolve().is_relative_to(folder):
+        raise ExudaskError(f"A link in {folder} leads out of it, so nothing is written through it.")
+    return path
+
+
+def _safe(part: str) -> str:
+    if part in ("", ".", ".."):
+        return "%2E" * len(part) or "%2F"
+    forbidden = '\\\0<>:"|?*' if os.name == "nt" else "\0"
+    part = "".join(f"%{ord(letter):02X}" if letter in forbidden else letter for letter in part)
+    if len(part.encode()) > _LONGEST_NAME:
+        tag = uuid.uuid5(uuid.NAMESPACE_URL, part).hex[:8]
+        start = part.encode()[:200].decode(errors="ignore")
+        return f"{start}~{tag}{PurePosixPath(part).suffix[:8]}"
+    return part
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Give a draft to write. It takes the file's place only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_model_path(path: str | Path) -> None:
+    """Before a long training: the model may replace an older model, and nothing else."""
+    if "://" not in str(path) and local_path(path).exists():
+        try:
+            Model.load(path)
+        except ExudaskError:
+            raise UsageError(
+                f"{path} exists and is not a model, so it is not overwritten."
+            ) from None

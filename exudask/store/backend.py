@@ -1,0 +1,132 @@
+"""The few things that the store asks of a disk or an object store."""
+
+import contextlib
+import errno
+import json
+import os
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+from zarr.abc.store import Store
+from zarr.storage import FsspecStore, LocalStore
+
+Result = TypeVar("Result")
+
+_PAUSES = (0.2, 1.0, 4.0)
+_LASTING = (FileNotFoundError, FileExistsError, PermissionError, NotADirectoryError)
+_LASTING_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EISDIR, errno.ELOOP)
+
+
+def retrying(action: Callable[[], Result]) -> Result:
+    """Try again after a storage error that may pass."""
+    for pause in _PAUSES:
+        try:
+            return action()
+        except OSError as error:
+            if isinstance(error, _LASTING) or error.errno in _LASTING_CODES:
+                raise
+            time.sleep(pause)
+    return action()
+
+
+class Backend:
+    """A store's location. Paths are relative to it, with `/`."""
+
+    def __init__(self, location: str | Path) -> None:
+        # Another process may be writing, so a listing is never reused.
+        self._fs, self._root = fsspec.url_to_fs(str(location), use_listings_cache=False)
+        self._local = isinstance(self._fs, LocalFileSystem)
+        self.url: str = (
+            str(Path(self._root).resolve()) if self._local else str(location).rstrip("/")
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Backend, (self.url,)
+
+    def _at(self, path: str) -> str:
+        return f"{self._root}/{path}".rstrip("/")
+
+    def arrays(self, path: str) -> Store:
+        """A zarr store rooted at `path`, which can therefore touch no metadata above it."""
+        if self._local:
+            return LocalStore(self._at(path))
+        return FsspecStore.from_url(f"{self.url}/{path}")
+
+    def children(self, path: str) -> list[str]:
+        """The names in a group, sorted, without its own metadata."""
+        try:
+            entries = retrying(lambda: self._fs.ls(self._at(path), detail=False))
+        except FileNotFoundError:
+            return []
+        names = {entry.rstrip("/").rpartition("/")[2] for entry in entries}
+        return sorted(name for name in names - {"zarr.json"} if not name.startswith("."))
+
+    def attributes(self, path: str) -> dict[str, Any] | None:
+        """A group's attributes, or None if there is no such group."""
+        try:
+            document = retrying(lambda: self._fs.cat_file(f"{self._at(path)}/zarr.json"))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return dict(json.loads(document).get("attributes", {}))
+
+    def put_group(self, path: str, attributes: dict[str, Any] | None = None) -> None:
+        """Write a group, whole or not at all, over any that is there."""
+        retrying(lambda: self._put(path, attributes or {}, overwrite=True))
+
+    def create_group(self, path: str, attributes: dict[str, Any]) -> bool:
+        """Write a group durably unless it exists. Says whether the group is now ours."""
+        try:
+            retrying(lambda: self._put(path, attributes, overwrite=False))
+        except FileExistsError:
+            # A try whose reply was lost may have succeeded.
+            return bool(self.attributes(path) == json.loads(json.dumps(attributes)))
+        return True
+
+    def _put(self, path: str, attributes: dict[str, Any], *, overwrite: bool) -> None:
+        group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+        document, target = json.dumps(group).encode(), f"{self._at(path)}/zarr.json"
+        if not self._local:
+            self._fs.pipe_file(target, document, mode="overwrite" if overwrite else "create")
+            return
+        draft = Path(target).with_name(f".{uuid.uuid4().hex}.partial")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(document)
+            _fsync(draft)
+            (os.replace if overwrite else os.link)(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+        self._sync_parents(draft)
+
+    def make_durable(self, path: str) -> None:
+        """Zarr renames local files into place, but leaves them in the page cache."""
+        if self._local:
+            folder = Path(self._at(path))
+            for entry in [*folder.rglob("*"), folder]:
+                _fsync(entry)
+            self._sync_parents(folder)
+
+    def _sync_parents(self, entry: Path) -> None:
+        for parent in entry.parents:
+            if not parent.is_relative_to(self._root):
+                break
+            _fsync(parent)
+
+    def delete(self, path: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            retrying(lambda: self._fs.rm(self._at(path), recursive=True))
+
+
+def _fsync(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():
+        return  # Windows cannot open a folder.
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

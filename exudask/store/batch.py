@@ -1,0 +1,161 @@
+"""Writing a batch: one attempt's data, in a group of its own that is never reused."""
+
+import uuid
+import zlib
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import zarr
+from zarr.codecs import Crc32cCodec, ZstdCodec
+
+from exudask.arrays import Array
+from exudask.store import shelves
+from exudask.store.backend import Backend, retrying
+
+Row = dict[str, Any]
+
+_CHUNK_BYTES = 2**18
+_MAPS_PER_SHARD = 32
+
+
+@dataclass(frozen=True)
+class Written:
+    """A durable batch, invisible until the coordinator commits it."""
+
+    path: str
+    table: pa.Table
+    size: int = 0
+
+
+def new_path(shelf: str, epoch: int) -> str:
+    return f"{shelf}/{epoch}-{uuid.uuid4().hex[:12]}"
+
+
+class BatchWriter:
+    """Collects rows, each with its bytes or its maps, for one shelf."""
+
+    def __init__(self, backend: Backend, shelf: str, epoch: int) -> None:
+        self._backend, self._shelf, self._path = backend, shelf, new_path(shelf, epoch)
+        self._rows: list[Row] = []
+        self._bytes = bytearray()
+        self._last_blob: tuple[bytes, Row] | None = None
+        self._lesions: list[pa.Table] = []
+        self._maps: dict[str, Array] = {}
+        self._arrays: dict[str, Any] = {}
+        self._slots = 0
+
+    def add(
+        self,
+        row: Row,
+        *,
+        blob: bytes | None = None,
+        probability: Array | None = None,
+        lesions: pa.Table | None = None,
+    ) -> None:
+        """`probability` is (y, x) uint16. Its mask is where it reaches the row's `mask_level`."""
+        row = row | {"batch": self._path, "offset": None, "length": None, "slot": None}
+        if blob is not None:
+            row |= self._add_blob(blob)
+        if probability is not None:
+            row |= self._add_maps(probability, row.get("mask_level"))
+        if lesions is not None and lesions.num_rows:
+            self._lesions.append(lesions)
+        self._rows.append(row)
+
+    def _add_blob(self, blob: bytes) -> Row:
+        # The frames of one file follow each other, and share its bytes.
+        if self._last_blob is None or self._last_blob[0] != blob:
+            place = {"offset": len(self._bytes), "length": len(blob), "crc32": zlib.crc32(blob)}
+            self._last_blob = (blob, place)
+            self._bytes += blob
+        return self._last_blob[1]
+
+    def _add_maps(self, probability: Array, mask_level: int | None) -> Row:
+        position = self._slots % _MAPS_PER_SHARD
+        if not self._maps:
+            shape = (_MAPS_PER_SHARD, *probability.shape)
+            self._maps = {"probability": np.empty(shape, "u2"), "mask": np.empty(shape, "u1")}
+        self._maps["probability"][position] = probability
+        self._maps["mask"][position] = probability >= mask_level if mask_level else 0
+        self._slots += 1
+        if position + 1 == _MAPS_PER_SHARD:
+            self._write_shard(_MAPS_PER_SHARD)
+        # Zarr reads a lost chunk as zeros. This count tells that from "no exudates".
+        return {"slot": self._slots - 1, "nonzero": int(np.count_nonzero(probability))}
+
+    def _write_shard(self, count: int) -> None:
+        def write(name: str, maps: Array) -> None:
+            shape = (self._slots, *maps.shape[1:])
+            if name in self._arrays:
+                self._arrays[name].resize(shape)
+            else:
+                self._arrays[name] = zarr.create_array(
+                    self._backend.arrays(f"{self._path}/{name}"),
+                    shape=shape,
+                    dtype=maps.dtype,
+                    chunks=(1, *shape[1:]),
+                    shards=maps.shape,
+                    compressors=[ZstdCodec(level=1), Crc32cCodec()],
+                    dimension_names=["image", "y", "x"],
+                    overwrite=True,
+                )
+            self._arrays[name][self._slots - count :] = maps
+
+        for name, maps in self._maps.items():
+            retrying(partial(write, name, maps[:count]))
+
+    def finish(self) -> list[Written]:
+        """Write what is left. Gives the batch, or nothing if it has no rows."""
+        if not self._rows:
+            return []
+        if unwritten := self._slots % _MAPS_PER_SHARD:
+            self._write_shard(unwritten)
+        if self._bytes:
+            _write_bytes(self._backend, f"{self._path}/bytes", self._bytes)
+        if self._lesions:
+            _write_parquet(self._backend, f"{self._path}/lesions", pa.concat_tables(self._lesions))
+        table = pa.Table.from_pylist(self._rows, shelves.schema(self._shelf))
+        seal(self._backend, self._path, table)
+        return [Written(self._path, table, len(self._bytes))]
+
+
+def write_rows(backend: Backend, shelf: str, epoch: int, rows: list[Row]) -> list[Written]:
+    """Write a batch that holds nothing but rows."""
+    batch = BatchWriter(backend, shelf, epoch)
+    for row in rows:
+        batch.add(row)
+    return batch.finish()
+
+
+def seal(backend: Backend, path: str, table: pa.Table) -> None:
+    _write_parquet(backend, f"{path}/table", table)
+    backend.put_group(path)
+    backend.make_durable(path)
+
+
+def _write_parquet(backend: Backend, path: str, table: pa.Table) -> None:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", write_statistics=False)
+    _write_bytes(backend, path, sink.getvalue())
+
+
+def _write_bytes(backend: Backend, path: str, data: Any) -> None:
+    # Chunks are padded to one size, so that size is chosen to divide the data almost evenly.
+    chunks = -(-len(data) // _CHUNK_BYTES)
+    chunk = -(-len(data) // chunks)
+    retrying(
+        lambda: zarr.create_array(
+            backend.arrays(path),
+            data=np.frombuffer(data, np.uint8),
+            chunks=(chunk,),
+            shards=(chunk * chunks,) if chunks > 1 else None,
+            compressors=[Crc32cCodec()],
+            dimension_names=["byte"],
+            overwrite=True,
+            config={"write_empty_chunks": True},
+        )
+    )

@@ -1,0 +1,80 @@
+"""Reading a batch's arrays, and noticing when they are not what was committed."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import zarr
+
+from exudask.arrays import Array
+from exudask.errors import Damaged
+from exudask.store import shelves
+from exudask.store.backend import Backend, retrying
+from exudask.store.batch import Row
+
+
+class BatchReader:
+    """Keeps a few arrays open, since rows mostly come batch by batch."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._open: dict[str, Any] = {}
+
+    def table(self, batch: str, name: str = "table") -> pa.Table:
+        data = self._read(batch, name, slice(None))
+        try:
+            return pq.ParquetFile(pa.BufferReader(pa.py_buffer(data))).read(use_threads=False)
+        except pa.ArrowInvalid as error:
+            raise _damaged(batch, name) from error
+
+    def blob(self, row: Row) -> bytes:
+        span = slice(row["offset"], row["offset"] + row["length"])
+        data = self._read(row["batch"], "bytes", span).tobytes()
+        if zlib.crc32(data) != row["crc32"]:
+            raise _damaged(row["batch"], "bytes")
+        return data
+
+    def probability(self, row: Row) -> Array:
+        levels = self._read(row["batch"], "probability", row["slot"])
+        if np.count_nonzero(levels) != row["nonzero"]:
+            raise _damaged(row["batch"], "probability")
+        return levels
+
+    def mask(self, row: Row) -> Array:
+        mask = self._read(row["batch"], "mask", row["slot"]).view(bool)
+        if mask.any() != bool(row["mask_level"]):
+            raise _damaged(row["batch"], "mask")
+        return mask
+
+    def lesions(self, rows: list[Row]) -> pa.Table:
+        """The lesions of some rows of one batch."""
+        wanted = [row["photo_id"] for row in rows if row["lesions"]]
+        if not wanted:
+            return shelves.LESIONS.empty_table()
+        return self.table(rows[0]["batch"], "lesions").filter(pc.field("photo_id").isin(wanted))
+
+    def _read(self, batch: str, name: str, where: slice | int) -> Array:
+        path = f"{batch}/{name}"
+
+        def read() -> Array:
+            array = self._open.get(path)
+            if array is None:
+                if len(self._open) > 64:
+                    self._open.clear()
+                store = self.backend.arrays(path)
+                array = self._open[path] = zarr.open_array(store, mode="r", zarr_format=3)
+            return np.asarray(array[where])
+
+        try:
+            return retrying(read)
+        except (FileNotFoundError, ValueError, RuntimeError, KeyError, TypeError) as error:
+            raise _damaged(batch, name) from error
+
+
+def _damaged(batch: str, name: str) -> Damaged:
+    return Damaged(
+        f"The store is damaged at {batch}/{name}: run `exudask status --verify`, then screen again."
+    )

@@ -1,0 +1,88 @@
+"""Finding damaged chunks, and setting aside what they held so that it is computed again."""
+
+from dataclasses import dataclass
+
+from exudask.errors import Damaged
+from exudask.store import shelves
+from exudask.store.batch import Row
+from exudask.store.lease import NOTES
+from exudask.store.rewrite import Rewrite, rewrites
+from exudask.store.snapshot import Snapshot
+from exudask.store.writer import Writer
+
+_NOTE = f"{NOTES}/damage"
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A damaged batch or index, and the keys of its unreadable rows: None if its table is lost."""
+
+    path: str
+    keys: list[str] | None
+
+
+def inspect(store: Snapshot, path: str) -> Damage | None:
+    """Read all of one batch or index."""
+    reader = store.reader
+    try:
+        table = reader.table(path)
+    except Damaged:
+        return Damage(path, None)
+    if shelves.shelf_of(path) == shelves.INDEX:
+        return None
+
+    def readable(row: Row) -> bool:
+        try:
+            if row.get("length"):
+                reader.blob(row)
+            if row.get("slot") is not None:
+                reader.probability(row)
+                reader.mask(row)
+        except Damaged:
+            return False
+        return has_lesions or not row.get("lesions")
+
+    rows, has_lesions = table.to_pylist(), True
+    try:
+        reader.lesions([row for row in rows if row.get("lesions")])
+    except Damaged:
+        has_lesions = False
+    keys = [row[table.column_names[0]] for row in rows if not readable(row)]
+    return Damage(path, keys) if keys else None
+
+
+def note_damage(store: Snapshot, damage: list[Damage]) -> None:
+    """Leave word for the next writer. This takes no lock, so it works beside a running job."""
+    store.backend.put_group(_NOTE, {"paths": [each.path for each in damage]})
+
+
+def mend(writer: Writer) -> None:
+    """Drop the rows that a check found damaged, and queue such photographs to be read again."""
+    note = writer.backend.attributes(_NOTE)
+    if note is None:
+        return
+    damage = [found for path in note["paths"] if (found := inspect(writer, path))]
+    writer.unindex({each.path for each in damage})
+    damage = [each for each in damage if each.path in writer.state.batches]
+    writer.commit(drop=[each.path for each in damage if each.keys is None])
+    for each in damage:
+        if each.keys is not None:
+            _set_aside(writer, each.path, set(each.keys))
+    writer.backend.delete(_NOTE)
+
+
+def _set_aside(writer: Writer, path: str, keys: set[str]) -> None:
+    shelf = shelves.shelf_of(path)
+    key = shelves.schema(shelf).names[0]
+    [whole] = rewrites(writer, shelf, [[path]])
+    rows = [row for row in whole.rows if row[key] not in keys]
+    lost = [row for row in whole.rows if row[key] in keys]
+    queue = []
+    # A photograph keeps its row and its results, and a mask its label: only the bytes are gone.
+    if shelf == shelves.PHOTOS:
+        queue = [row | {"size": 0, "modified": 0, "root": "", "problem": ""} for row in lost]
+        rows += [row | {"length": None, "key": None} for row in lost]
+    elif shelf == shelves.TRUTH:
+        rows += [row | {"length": None} for row in lost]
+    successor = Rewrite(writer, writer.epoch, [path], rows)()
+    writer.commit(successor + writer.write(shelves.QUEUE, queue), drop=[path])

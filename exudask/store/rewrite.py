@@ -1,0 +1,68 @@
+"""Replacing batches by a successor: the one move that merges, forgets and mends."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow.compute as pc
+
+from exudask.store import shelves
+from exudask.store.batch import BatchWriter, Row, Written
+from exudask.store.snapshot import Snapshot
+
+MAX_ROWS = 256
+MAX_BYTES = 128 * 2**20
+_CROWD = 16
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A task that copies `rows` out of `batches`. Commit what it returns, and drop `batches`."""
+
+    store: Snapshot
+    epoch: int
+    batches: list[str]
+    rows: list[Row]
+
+    def __call__(self) -> list[Written]:
+        successor = BatchWriter(self.store.backend, shelves.shelf_of(self.batches[0]), self.epoch)
+        lesions = self.store.lesions([row for row in self.rows if row.get("lesions")])
+        for row in self.rows:
+            own = pc.field("photo_id") == row.get("photo_id")
+            successor.add(
+                row,
+                blob=self.store.blob(row) if row.get("length") else None,
+                probability=None if row.get("slot") is None else self.store.probability(row),
+                lesions=lesions.filter(own) if row.get("lesions") else None,
+            )
+        return successor.finish()
+
+
+def rewrites(store: Snapshot, shelf: str, groups: list[list[str]]) -> Iterator[Rewrite]:
+    """One task for each group of a shelf's batches, with those of its rows that still count."""
+    if groups:
+        paths = [path for group in groups for path in group]
+        table = store.table(shelf).filter(pc.field("batch").isin(paths))
+        for group in groups:
+            rows = table.filter(pc.field("batch").isin(group)).to_pylist()
+            yield Rewrite(store, store.state.epoch, group, rows)
+
+
+def merges(store: Snapshot) -> Iterator[Rewrite]:
+    """Merge crowds of small batches. Like sizes go together, so a row is seldom copied."""
+    for shelf in set(store.state.shelves()) - {shelves.QUEUE}:
+        batches = store.state.on_shelf(shelf)
+        tiers: dict[int, list[str]] = {}
+        for path, entry in batches.items():
+            if entry.rows < MAX_ROWS // 4 and entry.size < MAX_BYTES // 4:
+                tiers.setdefault(int(math.log2(entry.rows)) // 3, []).append(path)
+        groups: list[list[str]] = []
+        for crowd in (tier for tier in tiers.values() if len(tier) >= _CROWD):
+            rows, size = MAX_ROWS, 0
+            for path in crowd:
+                rows, size = rows + batches[path].rows, size + batches[path].size
+                if rows > MAX_ROWS or size > MAX_BYTES:
+                    groups.append([])
+                    rows, size = batches[path].rows, batches[path].size
+                groups[-1].append(path)
+        yield from rewrites(store, shelf, [group for group in groups if len(group) > 1])

@@ -1,0 +1,73 @@
+"""The store's shelves, and the rows that each holds. `docs/store.md` explains every column.
+
+A shelf is a sequence of immutable batches. The first column is its key, and of the rows with one
+key the last one counts.
+"""
+
+import pyarrow as pa
+
+#: Files that were listed and are not yet read.
+QUEUE = "queue"
+PHOTOS = "photos"
+#: Further places in which a known photograph was seen.
+SIGHTINGS = "sightings"
+TRUTH = "truth"
+FORGOTTEN = "forgotten"
+MODELS = "models"
+EVALUATIONS = "evaluations"
+#: These have a shelf for each run, or for each set of features: `runs/<name>`.
+RUNS = "runs"
+METRICS = "metrics"
+FEATURES = "features"
+#: Not a shelf: copies of many batches' tables, so that readers make few requests.
+INDEX = "index"
+
+NESTED = (RUNS, METRICS, FEATURES)
+
+_TEXT, _INTEGER, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+_TIME = pa.timestamp("s", tz="UTC")
+_BLOB = {"offset": _INTEGER, "length": _INTEGER, "crc32": _INTEGER}
+_PLACE = {"key": _INTEGER, "uri": _TEXT, "columns": _TEXT, "pseudonym": _TEXT}
+
+_COLUMNS = {
+    QUEUE: {**_PLACE, "source": _TEXT, "size": _INTEGER, "modified": _REAL}
+    | {"root": _TEXT, "problem": _TEXT},
+    PHOTOS: {"photo_id": _TEXT, "source": _TEXT, "sha256": _TEXT, **_PLACE}
+    | {"frame": _INTEGER, "frames": _INTEGER, "width": _INTEGER, "height": _INTEGER}
+    | {"laterality": _TEXT, "camera": _TEXT, "error": _TEXT, "ingested_at": _TIME}
+    | {"replaced": _FLAG, **_BLOB},
+    SIGHTINGS: {**_PLACE, "photo_id": _TEXT},
+    TRUTH: {"photo_id": _TEXT, "label": _TEXT, "columns": _TEXT, **_BLOB},
+    FORGOTTEN: {"sha256": _TEXT},
+    MODELS: {"digest": _TEXT, **_BLOB},
+    EVALUATIONS: {"run": _TEXT, "summary": _TEXT},
+    RUNS: {"photo_id": _TEXT, "status": _TEXT, "reason": _TEXT, "screened_at": _TIME}
+    | {"evidence": _REAL, "score": _REAL, "exudates_found": _FLAG}
+    | {"exudate_pixels": _INTEGER, "lesions": _INTEGER}
+    | dict.fromkeys(("disc_x", "disc_y", "disc_diameter", "fovea_x", "fovea_y"), _REAL)
+    | {"exudate_area_da": _REAL, "nearest_exudate_dd": _REAL, "dme_grade": _INTEGER}
+    | dict.fromkeys(("frame_left", "frame_top", "frame_step_x", "frame_step_y"), _REAL)
+    | {"mask_level": _INTEGER, "slot": _INTEGER, "nonzero": _INTEGER},
+    METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn"), _INTEGER),
+    FEATURES: {"photo_id": _TEXT, "values": pa.list_(_REAL)},
+}
+FLAT = tuple(kind for kind in _COLUMNS if kind not in NESTED)
+
+LESIONS = pa.schema(
+    {"photo_id": _TEXT, "lesion": _INTEGER, "x": _REAL, "y": _REAL}
+    | dict.fromkeys(("left", "top", "width", "height", "area_pixels"), _INTEGER)
+    | {"confidence": _REAL, "area_da": _REAL, "fovea_distance_dd": _REAL}
+)
+
+
+def schema(shelf: str) -> pa.Schema:
+    """Every row also names its batch, so that it leads to its own bytes and maps."""
+    return pa.schema(_COLUMNS[shelf.partition("/")[0]] | {"batch": _TEXT})
+
+
+def shelf_of(batch: str) -> str:
+    return batch.rpartition("/")[0]
+
+
+def run_shelf(run: str) -> str:
+    return f"{RUNS}/{run}"

@@ -1,0 +1,114 @@
+"""What a store has committed. Reading takes no lock, and works while a job writes."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from exudask.arrays import Array
+from exudask.errors import Damaged
+from exudask.store import shelves
+from exudask.store.backend import Backend
+from exudask.store.batch import Row
+from exudask.store.log import State, check_store, read_state
+from exudask.store.reader import BatchReader
+
+Result = TypeVar("Result")
+
+
+class Snapshot:
+    """A store as of one record. It pickles as its location, so tasks can take it cheaply."""
+
+    def __init__(self, location: str | Path) -> None:
+        self.backend = Backend(location)
+        self.reader = BatchReader(self.backend)
+
+    @classmethod
+    def open(cls, location: str | Path) -> "Snapshot":
+        snapshot = cls(location)
+        check_store(snapshot.backend)
+        return snapshot
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Snapshot, (self.backend.url,)
+
+    @cached_property
+    def state(self) -> State:
+        return read_state(self.backend)
+
+    def table(self, shelf: str) -> pa.Table:
+        """The rows that count on a shelf, in the order of their commits."""
+        while True:
+            try:
+                return _last_of_each_key(self.all_rows(shelf))
+            except Damaged:
+                if not self._catch_up():
+                    raise
+
+    def all_rows(self, shelf: str) -> pa.Table:
+        """Every row of a shelf's batches, superseded ones included."""
+        batches = self.state.on_shelf(shelf)
+        sources = dict.fromkeys(entry.index or path for path, entry in batches.items())
+        with ThreadPoolExecutor(4) as threads:
+            tables = list(threads.map(self.reader.table, sources))
+        if not tables:
+            return shelves.schema(shelf).empty_table()
+        rows = pa.concat_tables(tables)
+        position = pc.index_in(rows["batch"], pa.array(list(batches))).to_numpy()
+        in_order = (position[1:] >= position[:-1]).all()
+        return rows if in_order else rows.take(np.argsort(position, kind="stable"))
+
+    def blob(self, row: Row) -> bytes:
+        """A photograph's, mask's or model's file."""
+        return self._following(self.reader.blob, row)
+
+    def probability(self, row: Row) -> Array:
+        """A result's (side, side) uint16 map."""
+        return self._following(self.reader.probability, row)
+
+    def mask(self, row: Row) -> Array:
+        return self._following(self.reader.mask, row)
+
+    def lesions(self, rows: list[Row]) -> pa.Table:
+        """The lesions of some results, batch by batch."""
+        by_batch: dict[str, list[Row]] = {}
+        for row in rows:
+            by_batch.setdefault(row["batch"], []).append(row)
+        tables = [shelves.LESIONS.empty_table()]
+        for together in by_batch.values():
+            try:
+                tables.append(self.reader.lesions(together))
+            except Damaged:
+                tables += [self._following(lambda r: self.reader.lesions([r]), r) for r in together]
+        return pa.concat_tables(tables)
+
+    def _following(self, read: Callable[[Row], Result], row: Row) -> Result:
+        """Follow a row whose batch a writer has since merged into another."""
+        try:
+            return read(row)
+        except Damaged:
+            now = Snapshot(self.backend.url)
+            if row["batch"] in now.state.batches:
+                raise
+            table = now.table(shelves.shelf_of(row["batch"]))
+            key = table.column_names[0]
+            if not (moved := table.filter(pc.field(key) == row[key]).to_pylist()):
+                raise Damaged("A photograph was removed from the store meanwhile.") from None
+            return self._following(read, moved[0])
+
+    def _catch_up(self) -> bool:
+        newer = read_state(self.backend)
+        moved_on = newer.number > self.state.number
+        self.state = newer if moved_on else self.state
+        return moved_on
+
+
+def _last_of_each_key(table: pa.Table) -> pa.Table:
+    keys = pa.table({"key": table.column(0), "row": np.arange(table.num_rows)})
+    last = keys.group_by("key", use_threads=False).aggregate([("row", "max")])["row_max"]
+    return table if len(last) == table.num_rows else table.take(np.sort(last.to_numpy()))
