@@ -1,0 +1,1 @@
+"""The parts of the detector `net`. Only training imports the modules that need PyTorch."""
