@@ -1,7 +1,17 @@
 import os
+import runpy
 from pathlib import Path
 
 import pytest
+
+# Nothing in the tests may look for a cloud's credentials, or use a cluster of the user's.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ.pop("DASK_SCHEDULER_ADDRESS", None)
+for library in ("OMP", "OPENBLAS"):
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+PLUGINS = Path(__file__).parent / "plugins"
+runpy.run_path(str(PLUGINS / "sitecustomize.py"))
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +20,13 @@ def data():
     if not os.environ.get("EXUDASK_DATA"):
         pytest.skip("EXUDASK_DATA does not name the folder of real photographs")
     return Path(os.environ["EXUDASK_DATA"]).resolve()
+
+
+@pytest.fixture
+def probe(tmp_path, monkeypatch):
+    """A model file of the quick test method, which child processes can then run too."""
+    from tests.support import PROBE
+
+    monkeypatch.setenv("PYTHONPATH", str(PLUGINS), prepend=os.pathsep)
+    PROBE.save(tmp_path / "probe.npz")
+    return tmp_path / "probe.npz"

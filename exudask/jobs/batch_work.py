@@ -145,7 +145,9 @@ class _Attempt:
         for index in range(header.frames):
             photo = _photo_row(file, sha256, index) | vars(header)
             try:
-                framed = self._frame(photo, data) if self.method else self._check(photo, data)
+                framed = self._frame(photo, data) if self.method else None
+                if framed is None:
+                    self._check(photo, data)
             except BadPhoto as error:
                 if header.frames == 1:
                     self._reject(file, str(error), sha256)

@@ -87,14 +87,13 @@ class StoreCohort:
         )
 
     def calibrate(self, model: Model, held_out: Sequence[tuple[Model, Sequence[Example]]]) -> Model:
-        counts, evidence, examples = np.zeros((2, LEVELS + 1)), [], []
+        counts, evidence = np.zeros((2, LEVELS + 1)), []
         for fitted, unseen in held_out:
             method = type(self._method)(fitted, self._method.chosen_settings)
             for strength, levels, seen in self.each(partial(_try_out, method), unseen, "validate"):
                 evidence.append(strength)
                 counts[:, levels] += seen
-            examples += unseen
-        positive = np.array([example.has_exudates for example in examples])
+        positive = np.array([e.has_exudates for _, unseen in held_out for e in unseen])
         calibration = fit_calibration(np.array(evidence), positive, self.sensitivity)
         if positive.all():
             log.warning(

@@ -146,7 +146,7 @@ def _measure(
     by: str | None,
 ) -> dict[str, Any]:
     new = [photo for photo in labelled if photo.group not in known]
-    measures = {"method": run.method, "validation": dict(model.validation)} | _of_photographs(new)
+    measures = _of_photographs(new) | {"method": run.method, "validation": dict(model.validation)}
     measures["counts"]["left_out"] = len(labelled) - len(new)
     strata: dict[str, list[Labelled]] = {}
     for photo in new if by else ():

@@ -38,8 +38,8 @@ class Exported:
     @classmethod
     def of(cls, study: Study) -> "Exported":
         status = study.table["status"]
-        counts = (int((status == name).sum()) for name in ("ok", "pending"))
-        return cls(len(status), *counts, study.catalogue.listing_unfinished)  # type: ignore[call-arg]
+        judged, pending = (int((status == name).sum()) for name in ("ok", "pending"))
+        return cls(len(status), judged, pending, study.catalogue.listing_unfinished)
 
     @property
     def finished(self) -> bool:

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from typing import IO, Any, Generic, Protocol, TypeVar
 
 from exudask.errors import ExudaskError
-from exudask.jobs.pulse import Cancelled, Position, Pulse, Tally
+from exudask.jobs.pulse import Cancelled, Position, Pulse
 from exudask.jobs.tasks import current_task, limit_threads
 
 Result = TypeVar("Result", covariant=True)
@@ -66,8 +66,7 @@ class Supervised(Generic[Result]):
     def _in_thread(self) -> Result:
         messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
         abandoned = threading.Event()
-        arguments = (self.work, messages.put, {}, abandoned)
-        threading.Thread(target=_perform, args=arguments, daemon=True).start()
+        _start(self.work, messages.put, {}, abandoned)
         try:
             return self._follow(messages)
         finally:
@@ -110,21 +109,26 @@ class Supervised(Generic[Result]):
         raise Cancelled
 
 
-def _perform(
+def _start(
     work: Work[Any],
     send: Callable[[Message], None],
     condemned: dict[Position, str],
     cancelled: threading.Event,
 ) -> None:
-    pulse = Pulse(lambda position: send(("at", position)), condemned, cancelled, Tally())
-    try:
-        limit_threads()
-        if condemned:
-            with pulse.stage("self-test"):
-                work.rehearse()
-        send(("done", (work(pulse), pulse.tally)))
-    except BaseException as error:
-        send(("error", error))
+    pulse = Pulse(lambda position: send(("at", position)), condemned, cancelled)
+
+    def perform() -> None:
+        try:
+            limit_threads()
+            if condemned:
+                with pulse.stage("self-test"):
+                    work.rehearse()
+            send(("done", (work(pulse), pulse.tally)))
+        except BaseException as error:
+            send(("error", error))
+
+    # A daemon, so that one that hangs cannot keep the process from ending.
+    threading.Thread(target=perform, daemon=True, name="exudask-batch").start()
 
 
 def _relay(pipe: IO[bytes], messages: "queue.SimpleQueue[Message]") -> None:
@@ -145,7 +149,6 @@ def serve() -> None:
         pipe.write(pickle.dumps(message))
         pipe.flush()
 
-    arguments = (work, send, condemned, threading.Event())
-    threading.Thread(target=_perform, args=arguments, daemon=True).start()
+    _start(work, send, condemned, threading.Event())
     sys.stdin.buffer.read()  # Ends when the parent dies, so that no hung child outlives it.
     os._exit(0)

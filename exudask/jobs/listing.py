@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,7 +34,8 @@ class Inputs:
 
     def __init__(self, discover: Discover, *, watch: bool) -> None:
         self.watch, self._discover = watch, discover
-        self.restart()
+        self.passed_over: Counter[str] = Counter()
+        self.files = discover(self.passed_over)
         first = next(self.files, None)
         if first is None and not watch:
             others = ", ".join(f"{count} {kind}" for kind, count in self.passed_over.items())
@@ -43,8 +45,8 @@ class Inputs:
         self.files = chain([first] if first else [], self.files)
 
     def restart(self) -> None:
-        self.passed_over: Counter[str] = Counter()
-        self.files: Iterator[Found] = self._discover(self.passed_over)
+        self.passed_over = Counter()
+        self.files = self._discover(self.passed_over)
 
 
 def is_mounted(root: str) -> bool:
@@ -87,7 +89,7 @@ class Listing:
         self._drop_left_overs(listed)
         new = [file for file in listed if self._known.claim(file)]
         self.already_known += (len(listed) - len(new)) * self._first_pass
-        settings = {}
+        settings: dict[str, Any] = {}
         if finished:
             new += self._finish_pass()
             if self._inputs and self._writer.state.listing_unfinished:

@@ -116,7 +116,7 @@ def ingest(
         mend(writer)
         coordinator = Coordinator(writer, engine, Plan(inputs=listed, retry_failed=retry_failed))
         coordinator.run()
-        added = truth and add_truth(writer, engine, truth, replace=replace_labels)
+        added = add_truth(writer, engine, truth, replace=replace_labels) if truth else None
         return _summary(status_of(writer, writer.state.current_run), coordinator, listed, added)
 
 

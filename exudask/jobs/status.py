@@ -35,7 +35,7 @@ class Status:
     labelled: int
     outlined: int
     listing_unfinished: bool
-    damaged: tuple[str, ...] | None = None
+    damaged: tuple[str, ...] | None
 
     @property
     def photographs(self) -> int:
@@ -59,7 +59,7 @@ def status(
     chosen = find_run(snapshot, method=method, run=run)
     damaged = _verify(snapshot, **compute) if verify else None
     try:
-        return replace(status_of(snapshot, chosen and chosen.name), damaged=damaged)
+        return replace(status_of(snapshot, chosen.name if chosen else None), damaged=damaged)
     except Damaged:
         if not damaged:
             raise
@@ -77,6 +77,7 @@ def status_of(store: Snapshot, run: str | None) -> Status:
         labelled=pc.count(catalogue.truth["label"]).as_py(),
         outlined=pc.count(catalogue.truth["length"]).as_py(),
         listing_unfinished=catalogue.listing_unfinished,
+        damaged=None,
     )
 
 

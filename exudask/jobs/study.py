@@ -46,7 +46,7 @@ class Study:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.store, self.run and self.run.name)
+        return Catalogue(self.store, self.run.name if self.run else None)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -167,7 +167,7 @@ def _frame(side: int, store: Snapshot, item: Item) -> Array:
 
 
 def _probability(store: Snapshot, item: Item) -> Array:
-    return store.probability(item.result or {}) / np.float32(LEVELS)
+    return np.asarray(store.probability(item.result or {}) / np.float32(LEVELS))
 
 
 def _mask(store: Snapshot, item: Item) -> Array:

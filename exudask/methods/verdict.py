@@ -75,17 +75,20 @@ def judge(
     table["fovea_distance_dd"] = table.pop("fovea_distance") / diameter
     nearest = _known(table["fovea_distance_dd"].min()) if found else None
     pixels = int(lesions["area_pixels"].sum())
+    (disc_x, disc_y), (fovea_x, fovea_y) = disc or (None, None), fovea or (None, None)
     return Verdict(
-        "ok",
-        flaw.reason if flaw else "",
-        evidence,
-        score,
-        found,
-        pixels,
-        len(lesions),
-        *(disc or (None, None)),
-        _known(diameter),
-        *(fovea or (None, None)),
+        status="ok",
+        reason=flaw.reason if flaw else "",
+        evidence=evidence,
+        score=score,
+        exudates_found=found,
+        exudate_pixels=pixels,
+        lesions=len(lesions),
+        disc_x=disc_x,
+        disc_y=disc_y,
+        disc_diameter=_known(diameter),
+        fovea_x=fovea_x,
+        fovea_y=fovea_y,
         exudate_area_da=_known(pixels / disc_area),
         nearest_exudate_dd=nearest,
         dme_grade=dme_grade(found, fovea is not None, nearest),

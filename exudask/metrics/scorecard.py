@@ -74,10 +74,11 @@ class PixelScorecard:
         blocks = np.array(list(self._blocks.values()))
         drawn = _draws(len(blocks)) @ blocks
         resampled = _pixel_measures(drawn[:, :4].T, drawn[:, 8:].reshape(RESAMPLES, 2, -1))
-        own, *fixed = (_plain(_lesion_measures(*counts, len(each))) for counts in self._lesions)
+        lesion_rows = np.column_stack([self._lesions, [len(each)] * len(self._lesions)])
+        own, *fixed = (_plain(_lesion_measures(*row)) for row in lesion_rows)
         pixels = {"photographs": len(each), "pooled": pooled, "mean": _plain(means)}
         pixels |= {"intervals": _intervals(resampled), "curve": ranking.curve(self._pooled)}
-        lesions = own | {"lesions": int(self._lesions[0, 0])}
+        lesions: dict[str, Any] = own | {"lesions": int(self._lesions[0, 0])}
         lesions["intervals"] = _intervals(_lesion_measures(*drawn[:, 4:8].T))
         lesions["curve"] = {name: [point[name] for point in fixed] for name in own}
         lesions["curve"]["threshold"] = list(LESION_THRESHOLDS)

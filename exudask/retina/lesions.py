@@ -11,9 +11,11 @@ from exudask.retina.frame import Transform
 LEVELS = 65535
 _CELL = 16
 
+_BOX = ("left", "top", "width", "height", "area_pixels")
+
 LESION = np.dtype(
     [("x", "f8"), ("y", "f8")]
-    + [(name, "i8") for name in ("left", "top", "width", "height", "area_pixels")]
+    + [(name, "i8") for name in _BOX]
     + [("confidence", "f8"), ("fovea_distance", "f8")]
 )
 
@@ -45,12 +47,10 @@ def find_lesions(
         count, labels, boxes, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))
         lesions = np.zeros(count - 1, LESION)
         lesions["x"], lesions["y"] = (centres[1:] + np.array([left, top])).T
-        for name, column in zip(
-            LESION.names[2:7], (boxes[1:] + np.array([left, top, 0, 0, 0])).T, strict=True
-        ):  # type: ignore[index]
+        for name, column in zip(_BOX, (boxes[1:] + np.array([left, top, 0, 0, 0])).T, strict=True):
             lesions[name] = column
         pixels = np.flatnonzero(mask)
-        owner = labels.ravel()[pixels] - 1
+        owner = labels.ravel()[pixels].astype(np.intp) - 1
         peaks = np.zeros(count - 1, values.dtype)
         np.maximum.at(peaks, owner, values.ravel()[pixels])
         lesions["confidence"] = peaks / LEVELS

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -186,11 +185,11 @@ def _shown_sources(table: pd.DataFrame) -> pd.Series:
     if framed.any():
         sources[framed] += "#" + (table["frame"][framed] + 1).astype(str)
     read = sources[table["photo_id"] != ""]
-    clashing = table.loc[read.index[read.duplicated(keep=False)]].assign(source=sources)
+    clashing = table.assign(source=sources).loc[read.index[read.duplicated(keep=False)]]
     twins = clashing.duplicated(["source", "sha256"], keep=False) | (clashing["sha256"] == "")
-    for index, tag in clashing["sha256"].mask(twins, clashing["photo_id"]).items():
-        extension = PurePosixPath(source := sources[index]).suffix
-        sources[index] = f"{source.removesuffix(extension)}~{tag[:8]}{extension}"
+    tags = clashing["sha256"].mask(twins, clashing["photo_id"]).str[:8]
+    parts = clashing["source"].str.extract(r"(?s)^(.*?)(\.[A-Za-z0-9]{1,5})?$").fillna("")
+    sources[clashing.index] = parts[0] + "~" + tags + parts[1]
     return sources
 
 

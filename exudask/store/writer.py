@@ -120,7 +120,7 @@ class Writer(Snapshot):
 
     def sweep(self, *, strictly: bool = False) -> None:
         """Delete what is not committed. No task of this writer may be running."""
-        children = self.backend.children
+        children, tolerated = self.backend.children, [] if strictly else [OSError]
         present = set(children(""))
         folders = [kind for kind in (*shelves.FLAT, shelves.INDEX) if kind in present]
         folders += [
@@ -132,7 +132,7 @@ class Writer(Snapshot):
                 epoch, path = name.partition("-")[0], f"{folder}/{name}"
                 if epoch.isdecimal() and int(epoch) <= self.epoch and path not in live:
                     # A dead job's worker may still be writing there; the next sweep gets it.
-                    with contextlib.suppress(() if strictly else OSError):
+                    with contextlib.suppress(*tolerated):
                         self.backend.delete(path)
         for name in children(NOTES):
             if name.startswith("lease-") and int(epoch := name.partition("-")[2]) < self.epoch:
