@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from exudask.errors import UsageError
+from exudask.errors import StorageError, UsageError
 from exudask.inputs import formats, locations
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import locate, printable, read_bytes
@@ -68,7 +68,7 @@ def _examine(address: str, title: str) -> locations.Facts | None:
     """An input's facts, or None if there is no such name and it may be a glob."""
     try:
         return locations.examine(address)
-    except (UsageError, MemoryError):
+    except (UsageError, StorageError, MemoryError):
         raise
     except Exception as error:  # Each object store has errors of its own.
         if isinstance(error, FileNotFoundError | NotADirectoryError) and _is_glob(address):

@@ -17,6 +17,7 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 import fsspec
 
 from exudask.errors import UsageError
+from exudask.inputs.object_store import ObjectStore
 from exudask.inputs.pictures import check_bytes
 
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
@@ -62,12 +63,17 @@ def locate(uri: str) -> tuple[Any, str]:
     address = to_address(uri)
     if not is_url(address):
         return fsspec.filesystem("file"), address
+    scheme = address.partition(":")[0]
+    # To read an object in parallel, s3fs would first ask for its size.
+    options = {"max_concurrency": 1} if scheme == "s3" else {}
     try:
-        system, path = fsspec.url_to_fs(address)
+        # Others write while we read, so a listing is never reused.
+        system, path = fsspec.url_to_fs(address, use_listings_cache=False, **options)
     except (ImportError, ValueError) as error:
-        scheme = address.partition(":")[0]
-        raise UsageError(f"Cannot open {scheme}:// addresses: {error}.") from None
-    return system, path
+        remedy = "install exudask with its s3 extra" if scheme == "s3" else error
+        raise UsageError(f"Cannot open {scheme}:// addresses: {remedy}.") from None
+    bucket = "/".join(printable(address).split("/")[:3])
+    return (system if is_web(address) else ObjectStore(system, bucket)), path
 
 
 def read_bytes(uri: str) -> bytes:
@@ -87,8 +93,11 @@ def examine(address: str) -> Facts:
     if not is_url(address):
         return local_facts(os.stat(address))  # noqa: PTH116
     system, path = locate(address)
-    system.invalidate_cache(path)
-    return remote_facts(system.info(path))
+    try:
+        return remote_facts(system.info(path))
+    except PermissionError:
+        read_head(address, 1)  # Only a reply with a body tells bad keys from a private file.
+        raise
 
 
 def local_facts(status: os.stat_result) -> Facts:
@@ -178,7 +187,6 @@ def list_folder(folder: str) -> dict[str, Facts | os.DirEntry[str] | None]:
         with os.scandir(folder) as entries:
             return {entry.name: entry for entry in entries}
     system, path = locate(join(folder, ""))
-    system.invalidate_cache()
     listed: dict[str, Facts | os.DirEntry[str] | None] = {}
     for details in system.ls(path, detail=True):
         name = details["name"].strip("/").removeprefix(path.strip("/")).strip("/")

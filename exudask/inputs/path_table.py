@@ -11,7 +11,7 @@ from itertools import islice
 
 import pandas as pd
 
-from exudask.errors import UsageError
+from exudask.errors import StorageError, UsageError
 from exudask.inputs import locations
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import Facts
@@ -133,7 +133,7 @@ class _Resolver:
 def _examine(address: str) -> Facts | str:
     try:
         return locations.examine(address)
-    except (MemoryError, ImportError):
+    except (StorageError, MemoryError, ImportError):
         raise
     except Exception as error:  # Each object store has errors of its own.
         return locations.why_unreadable(error)

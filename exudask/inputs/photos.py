@@ -20,6 +20,7 @@ from exudask.inputs.pictures import (
 
 __all__ = ["MAX_BYTES", "MAX_PIXELS", "Decoded", "Header", "check_bytes", "decode", "read_header"]
 
+_STRIP = 32
 _KEEPS_AXES = (
     None,
     Image.Transpose.FLIP_LEFT_RIGHT,
@@ -120,7 +121,12 @@ def _pixels(image: Image.Image) -> Array:
         # Whatever colour hides under a transparent surround is no part of the photograph.
         rgba = np.asarray(image.convert("RGBA"))
         return np.asarray(rgba[..., :3] * (rgba[..., 3:] > 0))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    # In strips, since Pillow exports a whole picture through two more copies of it.
+    rgb = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, _STRIP):
+        strip = image.crop((0, top, image.width, min(image.height, top + _STRIP)))
+        rgb[top : top + _STRIP] = strip if strip.mode == "RGB" else strip.convert("RGB")
+    return rgb
 
 
 def _to_rgb8(samples: Array) -> Array:

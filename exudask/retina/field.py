@@ -6,6 +6,14 @@ import cv2
 import numpy as np
 
 from exudask.arrays import Array
+from exudask.retina.rim import (
+    Circle,
+    Edges,
+    circle_of_edges,
+    circle_of_outline,
+    find_edges,
+    straight_cuts,
+)
 
 _THUMBNAIL = 512
 _NEUTRAL_CHROMA = 7
@@ -27,23 +35,76 @@ class Field:
 
 def find_field(rgb: Array) -> Field:
     """Find the field of view of a (y, x, 3) uint8 picture. With no surround, it is all field."""
+    rough = _find_in_thumbnail(rgb)
+    if 4.5 * rough.radius > max(rgb.shape[:2]):
+        return rough
+    # Wide borders left the field too few of the thumbnail's pixels.
+    left, top = (max(0, round(centre - 1.2 * rough.radius)) for centre in (rough.x, rough.y))
+    span = round(2.4 * rough.radius) + 1
+    crop = rgb[top : top + span, left : left + span]
+    if not crop.size:
+        return rough
+    fine = _find_in_thumbnail(crop)
+    return Field(fine.x + left, fine.y + top, fine.radius, fine.outline + np.array([left, top]))
+
+
+def _find_in_thumbnail(rgb: Array) -> Field:
     height, width = rgb.shape[:2]
     step = max(1.0, max(height, width) / _THUMBNAIL)
     size = (max(1, round(width / step)), max(1, round(height / step)))
     small = cv2.medianBlur(cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR), 3)
+    scale = np.array([width / size[0], height / size[1]])
+
+    def field(circle: Circle, outline: Array) -> Field:
+        x, y = (circle[:2] * scale).tolist()
+        return Field(x, y, circle.radius * float(scale.mean()), outline * scale)
+
+    circle, hull = _by_surround(small)
+    if circle is not None and _is_cut_circle(circle, hull):
+        return field(circle, hull)
+    # The surround is tinted or uneven, or part of the retina is as colourless as a surround.
+    edges = find_edges(small)
+    if rim := circle_of_edges(edges):
+        return field(rim, _corners(*straight_cuts(edges, rim)))
+    if circle is None and not _is_sharp(hull, edges):
+        hull = _corners(0, 0, *size)
+    (x, y), radius = cv2.minEnclosingCircle(hull.astype(np.float32))
+    return field(circle or Circle(x, y, radius), hull)
+
+
+def _corners(left: float, top: float, right: float, bottom: float) -> Array:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+
+
+def _by_surround(small: Array) -> tuple[Circle | None, Array]:
+    """The rim, if it is round, and the convex hull of what is not surround."""
     candidate = _not_surround(small)
     extent = _largest_outline(candidate)
     if extent is None:
-        corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], float)
-        return Field(width / 2, height / 2, float(np.hypot(width, height)) / 2, corners)
-    scale = np.array([width / size[0], height / size[1]])
+        return None, _corners(0, 0, small.shape[1], small.shape[0])
     # Stray light glows in a black surround, so the rim is fitted to what is clearly lit.
     # Shadows inside that rim are still field.
     brightness = np.maximum(small[..., 0], small[..., 1])
     lit = _largest_outline(candidate & (brightness > 0.35 * cv2.mean(brightness, candidate)[0]))
-    edge = extent if lit is None else lit
-    x, y, radius = _circle((edge + 0.5) * scale, tolerance=1.5 * step)
-    return Field(x, y, radius, (cv2.convexHull(extent)[:, 0] + 0.5) * scale)
+    circle = circle_of_outline((extent if lit is None else lit) + 0.5, tolerance=1.5)
+    return circle, cv2.convexHull(extent)[:, 0] + 0.5
+
+
+def _is_cut_circle(circle: Circle, hull: Array) -> bool:
+    """Whether a hull covers all of a circle but what straight, upright cuts take off."""
+    angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+    rim = circle[:2] + circle.radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    polygon = hull.astype(np.float32)
+    expected = np.clip(rim, hull.min(0), hull.max(0)).tolist()
+    return min(cv2.pointPolygonTest(polygon, point, True) for point in expected) > -4
+
+
+def _is_sharp(hull: Array, edges: Edges) -> bool:
+    """Whether a hull follows edges or the picture's border, as no shadow's outline does."""
+    line = np.zeros(edges.near.shape, np.uint8)
+    cv2.polylines(line, [hull.astype(np.int32)], True, 1)
+    followed = edges.near[2:-2, 2:-2][line[2:-2, 2:-2] > 0]
+    return bool(len(followed) and followed.mean() > 0.5)
 
 
 def _not_surround(small: Array) -> Array:
@@ -71,34 +132,3 @@ def _largest_outline(mask: Array) -> Array | None:
     if largest is None or cv2.contourArea(largest) < 0.01 * mask.size:
         return None
     return np.asarray(largest[:, 0])
-
-
-def _circle(edge: Array, tolerance: float) -> tuple[float, float, float]:
-    """Fit the rim, ignoring straight cuts, the notch and shadows."""
-    (x, y), radius = cv2.minEnclosingCircle(cv2.convexHull(edge.astype(np.float32)))
-    on_cut = (edge < edge.min(0) + tolerance) | (edge > edge.max(0) - tolerance)
-    rim = edge[~on_cut.any(1)]
-    if len(rim) < 0.1 * len(edge):
-        return x, y, radius
-    design = np.column_stack([2 * rim, np.ones(len(rim))])
-    squares = (rim**2).sum(1)
-
-    def misfit(circles: Array, points: Array) -> Array:
-        radii = np.sqrt(np.maximum(circles[:, 2:] + (circles[:, :2] ** 2).sum(1)[:, None], 0))
-        across, down = points[:, 0] - circles[:, :1], points[:, 1] - circles[:, 1:2]
-        return np.asarray(np.sqrt(across**2 + down**2) - radii)
-
-    starts = np.linspace(0, len(rim), 24, endpoint=False)[:, None]
-    spreads = [starts + len(rim) * share * np.arange(3) for share in (1 / 3, 1 / 5, 1 / 8)]
-    triples = np.concatenate(spreads).astype(int) % len(rim)
-    trials = (np.linalg.pinv(design[triples]) @ squares[triples][..., None])[..., 0]
-    best = trials[[(np.abs(misfit(trials, rim[::3])) < tolerance).sum(1).argmax()]]
-    for _ in range(2):
-        near = np.abs(misfit(best, rim)[0]) < tolerance
-        best = np.linalg.lstsq(design[near], squares[near])[0][None]
-    fitted = float(np.sqrt(max(best[0, 2] + best[0, 0] ** 2 + best[0, 1] ** 2, 0)))
-    # An oval or odd field has no such circle, and none of it may be cut away.
-    spills = (misfit(best, edge)[0] > 2 * tolerance).mean() > 0.12
-    if spills or near.mean() < 0.3 or not 0.8 * radius < fitted < 1.4 * radius:
-        return x, y, radius
-    return float(best[0, 0]), float(best[0, 1]), fitted

@@ -12,6 +12,7 @@ import numpy as np
 from exudask.arrays import Array
 from exudask.inputs.photos import Decoded, decode
 from exudask.retina.field import Field, find_field
+from exudask.retina.lettering import erase_lettering
 
 # The outermost ring blends retina with surround. As a share of the field's diameter:
 _RIM = 0.004
@@ -64,7 +65,7 @@ class Transform:
         column, row = round((x - self.left) / self.step_x), round((y - self.top) / self.step_y)
         columns = min(self.side - column, max(1, round((right - x) / self.step_x)))
         rows = min(self.side - row, max(1, round((bottom - y) / self.step_y)))
-        covered = _resize(mask[y:bottom, x:right].astype(np.uint8) * np.uint8(255), columns, rows)
+        covered = resize(mask[y:bottom, x:right].astype(np.uint8) * np.uint8(255), columns, rows)
         shares = np.zeros((self.side, self.side), np.float32)
         shares[row : row + rows, column : column + columns] = covered / np.float32(255)
         return shares
@@ -109,9 +110,12 @@ def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]
     cv2.polylines(inside, [fixed_point(field.outline)], True, 0, 2 * rim, shift=4)
 
     window = np.s_[row : row + rows, column : column + columns]
-    scaled = cv2.max(_resize(decoded.rgb[y:bottom, x:right], columns, rows), (1, 0, 0, 0))  # type: ignore[call-overload]
+    inside = (inside & circle)[window]
+    scaled = resize(decoded.rgb[y:bottom, x:right], columns, rows)
+    erase_lettering(scaled, inside, side, 1 / float(step.mean()))
+    cv2.max(scaled, (1, 0, 0, 0), scaled)  # type: ignore[call-overload]
     frame = np.zeros((side, side, 3), np.uint8)
-    cv2.copyTo(scaled, (inside & circle)[window], frame[window])
+    cv2.copyTo(scaled, inside, frame[window])
     placement = (np.concatenate([corner, step]) * decoded.reduction).tolist()
     return frame, Transform(side, decoded.width, decoded.height, *placement)
 
@@ -125,8 +129,8 @@ def _span(centre: float, radius: float, length: int, side: int) -> tuple[int, in
     return start, end, offset, min(side - offset, max(1, round((end - start) * scale)))
 
 
-def _resize(picture: Array, width: int, height: int) -> Array:
-    # Halving and bilinear steps are several times faster than OpenCV's general area filter.
+def resize(picture: Array, width: int, height: int) -> Array:
+    """Scale by halving, then bilinearly: several times faster than OpenCV's area filter."""
     while picture.shape[1] >= 2 * width and picture.shape[0] >= 2 * height:
         half = ((picture.shape[1] + 1) // 2, (picture.shape[0] + 1) // 2)
         picture = cv2.resize(picture, half, interpolation=cv2.INTER_LINEAR)
