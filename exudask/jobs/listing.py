@@ -87,7 +87,7 @@ class Listing:
         self._spent += time.monotonic() - start
         self._seconds = min(2 * self._seconds, 2.0)
         self._drop_left_overs(listed)
-        new = [file for file in listed if self._known.claim(file)]
+        new = [self._known.with_earlier_details(file) for file in listed if self._known.claim(file)]
         self.already_known += (len(listed) - len(new)) * self._first_pass
         settings: dict[str, Any] = {}
         if finished:

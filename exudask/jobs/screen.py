@@ -77,7 +77,8 @@ def screen(
     if timeout <= 0:
         raise UsageError("--timeout must be above 0.")
     listed = _start_listing(inputs, [Backend(store).url], watch, id_column, path_column)
-    with open_engine("screen", **compute) as engine, Writer(store, create=bool(listed)) as writer:
+    create = listed is not None and run is None
+    with open_engine("screen", **compute) as engine, Writer(store, create=create) as writer:
         mend(writer)
         detector = detector or method_for(writer, method=method, run=run, settings=settings)
         chosen = run_of(detector)

@@ -46,7 +46,7 @@ class KnownFiles:
     """What a coordinator remembers of the files in its store, kept current as it commits."""
 
     def __init__(self, store: Snapshot, *, retry_failed: bool = False) -> None:
-        self.photos = live_photos(store)
+        self.photos, sightings = live_photos(store), store.table(shelves.SIGHTINGS)
         self._details: dict[int, int] = {}
         #: Failed rows that no listing of this job has met, by source and by location.
         self._failed: dict[str, list[Row]] = {}
@@ -56,8 +56,13 @@ class KnownFiles:
         # A file that could not even be read may be readable now, with nothing else changed.
         settled = pc.field("error") == "" if retry_failed else pc.field("sha256") != ""
         self._note_places(self.photos.filter(settled))
-        self._note_places(store.table(shelves.SIGHTINGS))
+        self._note_places(sightings)
         self._failed_keys = set(failed["key"].to_pylist())
+        self._pseudonyms: dict[int, str] = {}
+        for table in (self.photos, sightings):
+            named = table.filter(pc.field("pseudonym") != "")
+            uris = map(hash, named["uri"].to_pylist())
+            self._pseudonyms.update(zip(uris, named["pseudonym"].to_pylist(), strict=True))
 
     def claim(self, file: Row) -> bool:
         """Whether a listed file has to be read. It then counts as known, so it is read once."""
@@ -69,6 +74,12 @@ class KnownFiles:
             return False
         self._details[key] = details
         return True
+
+    def with_earlier_details(self, file: Row) -> Row:
+        """A file keeps its pseudonym, and a failed one its columns, however it is reached now."""
+        pseudonym = file["pseudonym"] or self._pseudonyms.get(hash(file["uri"]), "")
+        failures = (row["columns"] for row in self._failed.get(file["uri"], ()))
+        return file | {"pseudonym": pseudonym, "columns": file["columns"] or next(failures, "")}
 
     def knows(self, file: Row) -> bool:
         return file["key"] in self._details

@@ -44,7 +44,8 @@ class Probe(Method):
         # Painted exudates are small, bright, and far yellower than the disc.
         lift = frame.astype(np.float32) - cv2.medianBlur(frame, 21)
         yellow = np.minimum(lift[..., 1], 2 * (lift[..., 1] - lift[..., 2]))
-        return (np.clip((yellow - 22) / 20, 0, 1) * in_field(frame))[None]
+        inside = cv2.erode(in_field(frame).view(np.uint8), np.ones((25, 25), np.uint8))
+        return (np.clip((yellow - 22) / 20, 0, 1) * inside)[None]
 
 
 METHOD = Probe
