@@ -13,5 +13,9 @@ class BadPhoto(ExudaskError):
     """One file is no readable photograph. The message is its row's reason, and names no path."""
 
 
+class StorageError(ExudaskError):
+    """An object store as a whole cannot be used, so no one file is to blame."""
+
+
 class Damaged(ExudaskError):
     """Committed data is missing or corrupt."""

@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -27,8 +27,8 @@ Progress = Callable[[str, int, int], None]
 class Compute(TypedDict, total=False):
     """Where a job runs. Every job that computes takes these keywords.
 
-    `scheduler` is "threads", "local", an address or a `distributed.Client`. `dashboard` is the
-    address of a local cluster's dashboard, and `performance_report` a file for Dask's report.
+    `scheduler` is "threads", "local", an address, a scheduler file, or a Dask client or cluster.
+    `dashboard` is where a local cluster serves it, and `performance_report` a file for Dask's.
     """
 
     scheduler: Any
@@ -167,8 +167,10 @@ def open_engine(job: str, **compute: Unpack[Compute]) -> Iterator[Engine]:
 
 
 def _configured_cluster() -> Any:
-    if "distributed" in sys.modules and dask.config.get("scheduler", None) == "dask.distributed":
-        from distributed import default_client
+    if "distributed" in sys.modules:
+        from distributed import Client
 
-        return default_client()
-    return dask.config.get("scheduler-address", None)
+        with suppress(ValueError):  # No client is active.
+            return Client.current()
+    file = dask.config.get("scheduler-file", None)
+    return dask.config.get("scheduler-address", None) or (file and Path(file))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from exudask.errors import ExudaskError, UsageError
-from exudask.inputs.discovery import OUTPUT_MARKER
+from exudask.inputs.discovery import OUTPUT_MARKER, locate
 from exudask.models.model import Model
 
 _LONGEST_NAME = 240
@@ -74,7 +74,8 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 def check_model_path(path: str | Path) -> None:
     """Before a long training: the model may replace an older model, and nothing else."""
-    if "://" not in str(path) and local_path(path).exists():
+    system, location = locate(str(path))
+    if system.exists(location) if "://" in str(path) else local_path(path).exists():
         try:
             Model.load(path)
         except ExudaskError:

@@ -13,11 +13,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import fsspec
 import numpy as np
 
 from exudask.arrays import Array
 from exudask.errors import ExudaskError
+from exudask.inputs.locations import is_url, locate
 
 FORMAT_VERSION = 1
 IDRID_CREDIT = (
@@ -85,8 +85,10 @@ class Model:
         return buffer.getvalue()
 
     def save(self, path: str | Path) -> None:
-        with fsspec.open(str(path), "wb", expand=False) as file:
-            file.write(self.to_bytes())
+        system, location = locate(str(path))
+        if not is_url(str(path)):
+            Path(location).parent.mkdir(parents=True, exist_ok=True)
+        system.pipe_file(location, self.to_bytes())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "The model") -> "Model":
@@ -106,10 +108,12 @@ class Model:
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
-        filesystem, location = fsspec.url_to_fs(str(path))
-        if not filesystem.isfile(location):
-            raise ExudaskError(f"There is no model file at {path}.")
-        return cls.from_bytes(filesystem.cat_file(location), str(path))
+        system, location = locate(str(path))
+        try:
+            data = system.cat_file(location)
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            raise ExudaskError(f"There is no model file at {path}.") from None
+        return cls.from_bytes(data, str(path))
 
 
 @cache

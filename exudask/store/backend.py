@@ -3,17 +3,23 @@
 import contextlib
 import errno
 import json
+import logging
 import os
 import time
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
 from zarr.abc.store import Store
-from zarr.storage import FsspecStore, LocalStore
+from zarr.storage import LocalStore
+
+from exudask.errors import ExudaskError, UsageError
+from exudask.inputs.locations import is_url, locate, to_address, to_uri
+from exudask.store.remote_array import RemoteArray
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -23,7 +29,7 @@ _LASTING_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EI
 
 
 def retrying(action: Callable[[], Result]) -> Result:
-    """Try again after a storage error that may pass."""
+    """Try again after a disk's error that may pass. An `ObjectStore` has done so already."""
     for pause in _PAUSES:
         try:
             return action()
@@ -38,15 +44,14 @@ class Backend:
     """A store's location. Paths are relative to it, with `/`."""
 
     def __init__(self, location: str | Path) -> None:
-        # Another process may be writing, so a listing is never reused.
-        self._fs, self._root = fsspec.url_to_fs(str(location), use_listings_cache=False)
-        self._local = isinstance(self._fs, LocalFileSystem)
-        self.url: str = (
-            str(Path(self._root).resolve()) if self._local else str(location).rstrip("/")
-        )
+        address = to_address(str(location))
+        self._local = not is_url(address)
+        self.url = to_uri(os.path.realpath(address)) if self._local else address.rstrip("/")
+        self._fs, self._root = locate(self.url)
+        self._fence_tested = self._local
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Backend, (self.url,)
+        return _received, (self.url,)
 
     def _at(self, path: str) -> str:
         return f"{self._root}/{path}".rstrip("/")
@@ -55,7 +60,7 @@ class Backend:
         """A zarr store rooted at `path`, which can therefore touch no metadata above it."""
         if self._local:
             return LocalStore(self._at(path))
-        return FsspecStore.from_url(f"{self.url}/{path}")
+        return RemoteArray(self._fs, self._at(path))
 
     def children(self, path: str) -> list[str]:
         """The names in a group, sorted, without its own metadata."""
@@ -63,7 +68,11 @@ class Backend:
             entries = retrying(lambda: self._fs.ls(self._at(path), detail=False))
         except FileNotFoundError:
             return []
-        names = {entry.rstrip("/").rpartition("/")[2] for entry in entries}
+        if entries == [self._at(path)]:
+            raise UsageError(f"{self.url} is not an exudask store, so it was left as it is.")
+        # A folder made in a bucket's console lists itself.
+        others = {entry.rstrip("/") for entry in entries} - {self._at(path)}
+        names = {entry.rpartition("/")[2] for entry in others}
         return sorted(name for name in names - {"zarr.json"} if not name.startswith("."))
 
     def attributes(self, path: str) -> dict[str, Any] | None:
@@ -85,7 +94,16 @@ class Backend:
         except FileExistsError:
             # A try whose reply was lost may have succeeded.
             return bool(self.attributes(path) == json.loads(json.dumps(attributes)))
+        if not self._fence_tested:
+            self._test_fence(path, attributes)
         return True
+
+    def _test_fence(self, path: str, attributes: dict[str, Any]) -> None:
+        """Some servers accept a conditional write, and ignore the condition."""
+        self._fence_tested = True
+        with contextlib.suppress(FileExistsError):
+            self._put(path, attributes, overwrite=False)
+            log.warning("%s ignores conditional writes: never run two jobs on it.", self.url)
 
     def _put(self, path: str, attributes: dict[str, Any], *, overwrite: bool) -> None:
         group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
@@ -118,8 +136,29 @@ class Backend:
             _fsync(parent)
 
     def delete(self, path: str) -> None:
+        """Delete a group and all below it, or raise."""
         with contextlib.suppress(FileNotFoundError):
-            retrying(lambda: self._fs.rm(self._at(path), recursive=True))
+            if self._local:
+                retrying(lambda: self._fs.rm(self._at(path), recursive=True))
+                return
+            # An object store's `rm` expands glob characters, and keeps quiet about refusals.
+            keys = self._fs.find(self._at(path))
+            with ThreadPoolExecutor(8) as threads:
+                list(threads.map(self._delete_object, keys))
+
+    def _delete_object(self, key: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self._fs.rm_file(key)
+
+
+def _received(url: str) -> Backend:
+    """A worker without the store's mount would write to its own disk, and be believed."""
+    backend = Backend(url)
+    if backend._local and backend.attributes("") is None:
+        raise ExudaskError(
+            f"A worker cannot see the store {url}: mount it on all, or keep it on an object store."
+        )
+    return backend
 
 
 def _fsync(path: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import psutil
 
-from exudask.errors import ExudaskError
+from exudask.errors import ExudaskError, StorageError
 from exudask.store.backend import Backend
 
 NOTES = "notes"
@@ -73,11 +73,12 @@ class Lease:
 
     def _keep(self) -> None:
         while not self._released.wait(BEAT_SECONDS):
-            with contextlib.suppress(OSError):  # The job's next commit reports lasting trouble.
+            # The job's next commit reports lasting trouble.
+            with contextlib.suppress(OSError, StorageError):
                 self._renew()
 
     def release(self) -> None:
         self._released.set()
         self._thread.join()
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, StorageError):
             self._backend.delete(self._path)

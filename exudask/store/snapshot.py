@@ -34,8 +34,8 @@ class Snapshot:
         check_store(snapshot.backend)
         return snapshot
 
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return Snapshot, (self.backend.url,)
+    def __reduce__(self) -> tuple[Callable[[Backend], "Snapshot"], tuple[Backend]]:
+        return _snapshot_of, (self.backend,)
 
     @cached_property
     def state(self) -> State:
@@ -106,6 +106,10 @@ class Snapshot:
         moved_on = newer.number > self.state.number
         self.state = newer if moved_on else self.state
         return moved_on
+
+
+def _snapshot_of(backend: Backend) -> Snapshot:
+    return Snapshot(backend.url)
 
 
 def _last_of_each_key(table: pa.Table) -> pa.Table:

@@ -1,0 +1,84 @@
+"""An object store's file system, with errors that can be trusted.
+
+Each client library has exceptions of its own, and reports a missing bucket or expired keys as the
+fault of whichever object was asked for. Here only `FileNotFoundError`, `FileExistsError` and
+`PermissionError` speak of one object. All else is retried, and then stops the job.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from exudask.errors import ExudaskError, StorageError
+
+# Between tries, each of which the client library may itself repeat.
+_PAUSES = (0.5, 2.0, 8.0)
+_BAD_CREDENTIALS = {
+    "ExpiredToken",
+    "InvalidAccessKeyId",
+    "InvalidToken",
+    "RequestTimeTooSkewed",
+    "SignatureDoesNotMatch",
+}
+_NO_CREDENTIALS = {"NoCredentialsError", "PartialCredentialsError", "ProfileNotFound"}
+
+
+class Denied(ExudaskError, PermissionError):
+    """One request was refused, though the credentials may be good."""
+
+
+class ObjectStore:
+    """Offers the methods of an fsspec file system. Messages say `name`, and never a file's."""
+
+    def __init__(self, system: Any, name: str) -> None:
+        self._system, self._name = system, name
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        request = getattr(self._system, method)
+
+        def patiently(*arguments: Any, **options: Any) -> Any:
+            for pause in _PAUSES:
+                try:
+                    return request(*arguments, **options)
+                except Exception as error:
+                    self._raise_if_lasting(error)
+                time.sleep(pause)
+            try:
+                return request(*arguments, **options)
+            except Exception as error:
+                self._raise_if_lasting(error)
+                raise StorageError(
+                    f"{self._name} cannot be reached or keeps failing ({_code(error)}): "
+                    "check the endpoint and the network, then run the same command again."
+                ) from None
+
+        return patiently
+
+    def _raise_if_lasting(self, error: Exception) -> None:
+        code, name = _code(error), self._name
+        if code == "NoSuchBucket":
+            problem = f"There is no bucket {name}: create it, or correct its name."
+        elif code in _BAD_CREDENTIALS:
+            problem = f"{name} refuses the credentials ({code}): renew or correct them."
+        elif code in _NO_CREDENTIALS:
+            problem = f"No credentials were found for {name}: set AWS_PROFILE, or the AWS keys."
+        elif code in ("ParamValidationError", "InvalidBucketName", "ValueError"):
+            problem = f"{name} cannot be used: its name or its endpoint is not valid."
+        elif code == "PreconditionFailed":  # s3fs knows only Amazon's wording of it.
+            raise FileExistsError(code) from None
+        elif isinstance(error, PermissionError):
+            raise Denied(f"{name} denies access: check the credentials and their rights.") from None
+        elif isinstance(error, FileNotFoundError | FileExistsError | MemoryError):
+            raise error
+        else:
+            return
+        raise StorageError(problem) from None
+
+
+def _code(error: Exception) -> str:
+    """S3's own name for an error, or else the name of its type."""
+    for each in (error, error.__cause__):
+        reply = getattr(each, "response", None)
+        if isinstance(reply, dict) and reply.get("Error", {}).get("Code"):
+            return str(reply["Error"]["Code"])
+    return type(error).__name__
