@@ -10,6 +10,7 @@ from PIL import Image
 
 from exudask.arrays import Array
 from exudask.retina.frame import Transform, frame_file
+from recipes.common import grading_photos
 
 SUFFIXES = {"exudates": "EX", "soft_exudates": "SE", "disc": "OD"}
 
@@ -55,8 +56,7 @@ def graded(data: Path, *, holdout: bool = False) -> list[Photo]:
         return {row[0]: (float(row[1]), float(row[2])) for row in rows if row and row[0]}
 
     grades, discs, foveas = table("grades"), table("disc_centres"), table("fovea_centres")
-    photos = [
+    return [
         Photo(path, int(grades[path.stem][1]), discs[path.stem], foveas[path.stem])
-        for path in sorted((folder / "images").glob("*.jpg"))
+        for path in grading_photos(data, holdout=holdout)
     ]
-    return [photo for photo in photos if (photo.number % 4 == 0) == holdout]

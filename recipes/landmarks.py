@@ -12,8 +12,9 @@ from torch import Tensor
 from exudask.methods.network.architecture import UNet
 from exudask.methods.network.export import to_onnx
 from exudask.methods.network.optimiser import Optimiser
-from exudask.models.model import IDRID_CREDIT, Model
+from exudask.models.model import Model
 from exudask.retina.landmarks import CELLS, THUMBNAIL
+from recipes.common import bundle
 from recipes.idrid import Photo, graded, outlined
 from recipes.landmark_views import draw_view, read_eye
 
@@ -56,13 +57,10 @@ def train(photos: Sequence[Photo], steps: int = STEPS) -> Model:
         "landmarks",
         {"onnx": to_onnx(optimiser.average)},
         trained_on=tuple(sorted(photo.sha256 for photo in photos)),
-        credit=IDRID_CREDIT,
     )
 
 
 if __name__ == "__main__":
-    from recipes.common import bundle
-
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     data = Path(sys.argv[1])

@@ -15,7 +15,7 @@ THUMBNAIL, CELLS = 256, 64
 #: The network gives the logarithm of the disc's diameter over this share of the frame's side.
 USUAL_DISC = 0.16
 _REACH = 5  # In cells: what lies this near the peak votes for it.
-_TRUSTED = 0.5
+_TRUSTED = 0.4  # The least share of the votes.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 16)
 
 

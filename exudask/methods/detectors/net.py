@@ -1,0 +1,44 @@
+"""The default detector: a compact U-Net on the detail of a 1280-pixel frame."""
+
+from dataclasses import dataclass
+
+import dask.array as da
+import numpy as np
+
+from exudask.arrays import Array
+from exudask.methods.base import Method, Prediction
+from exudask.methods.network.inference import exudate_probability
+from exudask.methods.training import Cohort
+from exudask.models.model import Model
+
+
+@dataclass(frozen=True)
+class Settings:
+    """These steer fine-tuning only."""
+
+    steps: int = 2000
+    learning_rate: float = 3e-4
+    tiles: int = 400
+
+
+class Net(Method[Settings]):
+    name = "net"
+    side = 1280
+    settings_type = Settings
+    fine_tunes = True
+
+    def predict(self, frames: da.Array) -> Prediction:
+        meta = np.empty((0, 0, 0), np.float32)
+        name = f"net-{self.model.digest}-{frames.name}"  # Spares Dask from hashing the weights.
+        return Prediction(frames.map_blocks(self._block, drop_axis=3, meta=meta, name=name))
+
+    def _block(self, frames: Array) -> Array:
+        return np.stack([exudate_probability(self.model, frame) for frame in frames])
+
+    def fit(self, cohort: Cohort) -> Model:
+        from exudask.methods.network.fine_tuning import fine_tune
+
+        return fine_tune(self.model, cohort, **self.chosen_settings)
+
+
+METHOD = Net
