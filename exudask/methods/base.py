@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, get_
 
 import dask.array as da
 import numpy as np
+from dask.local import get_sync
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
@@ -89,7 +90,8 @@ class Method(ABC, Generic[SettingsT]):
     def run(self, frames: Array) -> list[tuple[Array, float]]:
         """Compute frames in this thread. Gives each one's quantised map and its evidence."""
         lazy = self.predict(da.from_array(frames, chunks=(1, -1, -1, -1), name=False))
-        maps, own = da.compute(lazy.probability, lazy.evidence, scheduler="synchronous")
+        # The synchronous scheduler. Given by name, it makes Dask import all of `distributed`.
+        maps, own = da.compute(lazy.probability, lazy.evidence, scheduler=get_sync)
         if np.isnan(maps.max()) or (own is not None and np.isnan(own).any()):
             raise FloatingPointError("the method's result is not a number")
         stored = [self.quantise(probability) for probability in maps]
