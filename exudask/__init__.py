@@ -42,6 +42,10 @@ __all__ = [
 # Imported on first use, so that `exudask --help` need not wait for Dask.
 _HOMES = {"Model": "models.model", "ingest": "jobs.screen", "open": "jobs.study"}
 
+# `exudask.report` is the job. Python binds that name to the subpackage, but only on first import.
+import_module("exudask.report")
+del globals()["report"]
+
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:

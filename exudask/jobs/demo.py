@@ -8,13 +8,19 @@ import cv2
 import numpy as np
 
 from exudask.jobs.engine import Compute
+from exudask.jobs.evaluate import evaluate
 from exudask.jobs.export import export
 from exudask.jobs.outputs import output_folder
+from exudask.jobs.report import report
 from exudask.jobs.screen import Summary, ingest, screen
 from exudask.report.overlay import encode
 from exudask.retina.synthetic import synthetic_photo
 
 _CLUSTERS = (0, 1, 2, 0, 4, 7, 0, 3)
+_NOTE = (
+    "These photographs are synthetic: exudates painted on copies of one public-domain photograph. "
+    "They show how exudask works, not how accurate it is."
+)
 
 
 @dataclass(frozen=True)
@@ -63,4 +69,6 @@ def demo(output: str | Path = "exudask-demo", **compute: Unpack[Compute]) -> Dem
         overlays=folder / "overlays",
         **compute,
     )
+    evaluate(store, **compute)
+    report(store, folder / "report", note=_NOTE, **compute)
     return Demo(folder, store, summary)

@@ -1,5 +1,6 @@
 """The curves of an evaluation."""
 
+import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
+_DASHES = ("-", "--", "-.", ":")
 _RATE = ("false_positive_rate", "1 − specificity")
 _PLOTS = {
     "pixel-precision-recall": (
@@ -37,6 +39,7 @@ def draw_curves(runs: Mapping[str, Mapping[str, Any]]) -> dict[str, Figure]:
             if curve and curve[x]:
                 style = {
                     "color": _COLOURS[index % len(_COLOURS)],
+                    "linestyle": _DASHES[index % len(_DASHES)],
                     "marker": "o" * (level == "lesions"),
                 }
                 axes.plot(curve[x], curve[y], label=run, **style)  # type: ignore[arg-type]
@@ -45,6 +48,17 @@ def draw_curves(runs: Mapping[str, Mapping[str, Any]]) -> dict[str, Figure]:
                 axes.set_xscale("symlog")
             axes.set_xlim(left=0, right=None if level == "lesions" else 1)
             axes.grid(alpha=0.3)
+            axes.spines[["top", "right"]].set_visible(False)
             axes.legend(fontsize="small")
             figures[name] = figure
     return figures
+
+
+def curves_as_svg(runs: Mapping[str, Mapping[str, Any]]) -> dict[str, bytes]:
+    """The same figures as the contents of SVG files, by title."""
+    pictures = {}
+    for figure in draw_curves(runs).values():
+        file = io.BytesIO()
+        figure.savefig(file, format="svg")
+        pictures[figure.axes[0].get_title()] = file.getvalue()
+    return pictures

@@ -10,6 +10,7 @@ from exudask.arrays import Array
 
 # Told apart with any colour vision, and from a red and yellow retina.
 EXUDATE = (0, 229, 255)
+TRUTH = (68, 80, 255)
 LANDMARK = (255, 255, 255)
 
 
