@@ -24,6 +24,7 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
     n_groups : the most groups. There are fewer if no feature can start another.
     alpha : the ridge penalty for each sample, on centroids scaled to unit variance.
     max_group_size : the most features in a group, or None.
+    overlap : whether a feature may join several groups. The penalty then rewards repeating one.
     tol : the gain in penalised log-likelihood that a feature must bring.
 
     Attributes
@@ -38,6 +39,7 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
         "n_groups": [Interval(Integral, 1, None, closed="left")],
         "alpha": [Interval(Real, 0, None, closed="neither")],
         "max_group_size": [Interval(Integral, 1, None, closed="left"), None],
+        "overlap": ["boolean"],
         "tol": [Interval(Real, 0, None, closed="neither")],
     }
 
@@ -47,11 +49,13 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
         *,
         alpha: float = 1 / 32,
         max_group_size: int | None = None,
+        overlap: bool = True,
         tol: float = 1e-3,
     ) -> None:
         self.n_groups = n_groups
         self.alpha = alpha
         self.max_group_size = max_group_size
+        self.overlap = overlap
         self.tol = tol
 
     def fit(self, X: Array, y: Array) -> Self:
@@ -62,16 +66,19 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
         objective = newton(design, target, penalty, coef, MAX_STEPS)[1]
         groups: list[Array] = []
         criteria = []
+        # Constant features are passed over, unless there are no others.
+        available = features.any(1) | ~features.any()
         while len(groups) < self.n_groups:
             wider, start = np.vstack([design, np.zeros(len(X))]), np.append(coef, 0)
             # The first group always forms, so that `transform` has something to give.
             to_beat = objective if groups else -np.inf
-            signs, objective = self._grow(features, target, wider, start, to_beat)
+            signs, objective = self._grow(features, available, target, wider, start, to_beat)
             if not signs.any():
                 break
             design, coef = wider, start
             groups.append(signs / np.abs(signs).sum())
             criteria.append(-objective)
+            available &= self.overlap | (signs == 0)
         # A centroid and its negative fit alike: let each rise with the second class.
         self.components_ = np.array(groups) * np.where(coef[1:] < 0, -1, 1)[:, None]
         self.groups_ = [np.flatnonzero(weights) for weights in self.components_]
@@ -90,7 +97,13 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
         return np.asarray(standardised @ self.components_.T @ self.coef_ + self.intercept_)
 
     def _grow(
-        self, features: Array, target: Array, design: Array, coef: Array, objective: float
+        self,
+        features: Array,
+        available: Array,
+        target: Array,
+        design: Array,
+        coef: Array,
+        objective: float,
     ) -> tuple[Array, float]:
         """Build one group in the last row of `design`, and its model in `coef`. Gives its signs."""
         penalty = float(self.alpha * len(target))
@@ -113,9 +126,8 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
             objective = newton(design, target, penalty, coef, MAX_STEPS)[1]
             return True
 
-        varying = features.any(1) | ~features.any()
         while np.count_nonzero(signs) < (self.max_group_size or len(features)):
-            free = np.flatnonzero((signs == 0) & varying)
+            free = np.flatnonzero((signs == 0) & available)
             if not change(np.tile(free, 2), np.repeat([1.0, -1.0], len(free)), self.tol):
                 break
             while len(members := np.flatnonzero(signs)) > 2:

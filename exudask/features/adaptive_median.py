@@ -19,8 +19,9 @@ def adaptive_median(picture: Array, max_size: int = 3) -> Array:
         window = np.ones((size, size), np.uint8)
         low, high = cv2.erode(picture, window), cv2.dilate(picture, window)
         median = cv2.medianBlur(picture, size)
-        cv2.copyTo(median, _between(low, median, high), filtered)
-        cv2.copyTo(picture, _between(low, median, high) & _between(low, picture, high), filtered)
+        usable = _between(low, median, high)
+        cv2.copyTo(median, usable, filtered)
+        cv2.copyTo(picture, cv2.bitwise_and(usable, _between(low, picture, high)), filtered)
     return filtered
 
 

@@ -76,7 +76,7 @@ def multifractal_features(mass: Array, inside: Array) -> Array:
 def _box_sums(picture: Array, octaves: int) -> list[Array]:
     """The sums in boxes of 2, 4, … 2**octaves pixels, float32."""
     padding = [(0, -length % 2**octaves) for length in picture.shape]
-    sums = [np.pad(picture, padding).astype(np.float32)]
+    sums: list[Array] = [np.pad(picture, padding).astype(np.float32)]
     for _ in range(octaves):
         sums.append(4 * cv2.resize(sums[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return sums[1:]

@@ -70,3 +70,10 @@ def test_constant_features_join_no_group():
     X, y = two_causes(0)
     X[:, 0] = 0.1
     assert not Pelora(4).fit(X, y).components_[:, 0].any()
+
+
+def test_groups_share_features_only_where_they_may():
+    X, y = two_causes(0)
+    shared, apart = (Pelora(5, overlap=overlap).fit(X[:, :7], y) for overlap in (True, False))
+    assert np.count_nonzero(shared.components_, axis=0).max() > 1
+    assert np.count_nonzero(apart.components_, axis=0).max() == 1

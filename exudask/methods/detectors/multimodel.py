@@ -1,0 +1,54 @@
+"""Whole photographs classified by their candidates and texture, with multimodel inference.
+
+After Lee, Zee and Li, J. Biomedical Science and Engineering 6:298–307, 2013.
+"""
+
+import dask.array as da
+import numpy as np
+
+from exudask.arrays import Array
+from exudask.errors import UsageError
+from exudask.methods.base import Method, Prediction
+from exudask.methods.training import Cohort
+from exudask.methods.whole_photo.classifier import Classifier
+from exudask.methods.whole_photo.feature_sets import FEATURE_SETS, photo_features
+from exudask.methods.whole_photo.settings import Settings
+from exudask.methods.whole_photo.stages import SIDE, Stages, frame_stages, stages
+from exudask.models.model import Model
+
+
+class MultimodelMethod(Method[Settings]):
+    name = "multimodel"
+    side = SIDE
+    settings_type = Settings
+    needs_outlines = False
+    feature_names = FEATURE_SETS["all"]
+
+    def predict(self, frames: da.Array) -> Prediction:
+        for name, fitted in self.model.settings.items():
+            if (asked := getattr(self.settings, name)) != fitted:
+                raise UsageError(
+                    f"This multimodel model was fitted with {name}={fitted}: "
+                    f"train one with {name}={asked} to use that."
+                )
+        found = stages(frames)
+        evidence = photo_features(found, self.settings.features).map_blocks(
+            Classifier(**self.model.arrays).log_odds, drop_axis=1, meta=np.empty(0)
+        )
+        return Prediction(found.probability, evidence)
+
+    def describe(self, frame: Array) -> Array:
+        features = photo_features(stages(da.from_array(frame[None], chunks=-1, name=False)))
+        return np.asarray(features.compute(scheduler="synchronous")[0])
+
+    def fit(self, cohort: Cohort) -> Model:
+        from exudask.methods.whole_photo.fitting import fit_model
+
+        return fit_model(self.name, cohort, self.settings)
+
+    def stages(self, frame: Array) -> Stages[Array]:
+        """Every step's picture for one frame."""
+        return frame_stages(frame)
+
+
+METHOD = MultimodelMethod

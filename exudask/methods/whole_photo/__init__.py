@@ -1,0 +1,1 @@
+"""The method `multimodel`: its stages, its features, and its selection and validation."""

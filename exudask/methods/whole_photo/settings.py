@@ -1,0 +1,32 @@
+"""The settings of the method `multimodel`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from exudask.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All take effect in training: a model then screens with those that it was fitted with."""
+
+    #: What the selection chooses from: the paper's 102, the bright spots, or both.
+    features: Literal["spots", "published", "all"] = "spots"
+    classifier: Literal["logistic", "network"] = "logistic"
+    interactions: bool = True
+    #: Pelora's groups, and the most features in one.
+    groups: int = 4
+    group_size: int = 2
+    #: The most terms in a logistic model.
+    max_terms: int = 8
+    hidden_units: int = 5
+    weight_decay: float = 1.0
+    #: Random 70/30 splits for validation and calibration.
+    splits: int = 50
+
+    def __post_init__(self) -> None:
+        for name in ("groups", "group_size", "max_terms", "hidden_units", "splits"):
+            if getattr(self, name) < 1:
+                raise UsageError(f"The setting {name} must be at least 1.")
+        if not 0 <= self.weight_decay < float("inf"):
+            raise UsageError("The setting weight_decay must be a number from 0 up.")

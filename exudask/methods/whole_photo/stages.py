@@ -1,0 +1,166 @@
+"""From frames to exudate candidates, one lazy picture at a time (Lee, Zee and Li, 2013, §2)."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import cv2
+import dask.array as da
+import numpy as np
+from skimage.filters import threshold_otsu
+
+from exudask.arrays import Array
+from exudask.features.adaptive_median import adaptive_median
+from exudask.features.local import local_mean, local_std
+from exudask.features.morphology import disc_kernel, reconstruct
+from exudask.features.stack import per_image
+from exudask.retina.background import fill_surround
+from exudask.retina.frame import in_field
+from exudask.retina.hough_disc import hough_disc
+from exudask.retina.vessels import segment_vessels
+
+Stack = TypeVar("Stack")
+SIDE = 1280
+# The paper's 25 pixels, where the field is about 1,410 across.
+_TOP_HAT_RADIUS = 23
+#: The three thresholds, as multiples of Otsu's.
+_THRESHOLDS = np.array([0.9, 1, 1.1])
+# In pixels of the frame. The paper gives none of these.
+_UNSHARP_WINDOW = 5
+_CLOSING_RADIUS = 8
+_VARIATION_WINDOW = 9
+_DILATION_RADIUS = 4
+_RIM = 12
+#: The disc is removed with its bright halo: this many radii, of at least a usual disc's.
+_DISC_MARGIN = 1.6
+_USUAL_DISC_RADIUS = 80
+
+
+@dataclass(frozen=True)
+class Stages(Generic[Stack]):
+    """Every step, in order. Each is (image, side, side) uint8 unless it says otherwise."""
+
+    #: bool: the field of view, less its rim.
+    field: Stack
+    #: bool: the same, less the optic disc.
+    searched: Stack
+    #: With the nearest retina in place of the surround.
+    green: Stack
+    #: bool.
+    vessels: Stack
+    top_hat: Stack
+    denoised: Stack
+    enhanced: Stack
+    #: With the vessels closed over.
+    closed: Stack
+    #: float32: the local standard deviation of `closed`.
+    variation: Stack
+    #: bool: high variation, dilated, with its holes filled.
+    regions: Stack
+    #: `enhanced` less its reconstruction from outside `regions`; 0 outside `searched`.
+    residue: Stack
+    #: How many of the three thresholds the residue exceeds, 0 to 3.
+    candidates: Stack
+    #: float32: the candidates, graded by their contrast.
+    probability: Stack
+
+
+def stages(frames: da.Array) -> Stages[da.Array]:
+    """The lazy stages of (image, 1280, 1280, 3) frames, chunked along `image` only."""
+    field = per_image(_without_rim, frames, dtype=bool)
+    searched = per_image(_without_disc, frames, field, dtype=bool)
+    green = per_image(_green, frames, dtype=np.uint8)
+    top_hat = per_image(_top_hat, green, dtype=np.uint8)
+    denoised = per_image(adaptive_median, top_hat, dtype=np.uint8)
+    enhanced = per_image(_unsharp, denoised, local_mean(denoised, _UNSHARP_WINDOW), dtype=np.uint8)
+    closed = per_image(_close, enhanced, dtype=np.uint8)
+    variation = local_std(closed, _VARIATION_WINDOW)
+    regions = per_image(_regions, variation, searched, dtype=bool)
+    residue = per_image(_residue, enhanced, regions, searched, dtype=np.uint8)
+    candidates = per_image(_candidates, residue, dtype=np.uint8)
+    return Stages(
+        field=field,
+        searched=searched,
+        green=green,
+        vessels=per_image(segment_vessels, green, field, dtype=bool),
+        top_hat=top_hat,
+        denoised=denoised,
+        enhanced=enhanced,
+        closed=closed,
+        variation=variation,
+        regions=regions,
+        residue=residue,
+        candidates=candidates,
+        probability=per_image(_grade, residue, candidates, enhanced, searched, dtype=np.float32),
+    )
+
+
+def frame_stages(frame: Array) -> Stages[Array]:
+    """The stages of one (1280, 1280, 3) frame, computed, and without the `image` axis."""
+    lazy = stages(da.from_array(frame[None], chunks=-1, name=False))
+    [computed] = da.compute(vars(lazy), scheduler="synchronous")
+    return Stages(**{name: stack[0] for name, stack in computed.items()})
+
+
+def _without_rim(frame: Array) -> Array:
+    window = np.ones((2 * _RIM + 1,) * 2, np.uint8)
+    return cv2.erode(in_field(frame).view(np.uint8), window, borderValue=(0,)).view(bool)
+
+
+def _without_disc(frame: Array, field: Array) -> Array:
+    x, y, radius = hough_disc(frame)
+    reach = round(_DISC_MARGIN * max(radius, _USUAL_DISC_RADIUS))
+    return cv2.circle(field.astype(np.uint8), (round(x), round(y)), reach, (0,), -1).view(bool)
+
+
+def _green(frame: Array) -> Array:
+    return cv2.extractChannel(fill_surround(frame), 1)
+
+
+def _top_hat(green: Array) -> Array:
+    return cv2.morphologyEx(green, cv2.MORPH_TOPHAT, disc_kernel(_TOP_HAT_RADIUS))
+
+
+def _close(enhanced: Array) -> Array:
+    return cv2.morphologyEx(enhanced, cv2.MORPH_CLOSE, disc_kernel(_CLOSING_RADIUS))
+
+
+def _unsharp(picture: Array, blurred: Array) -> Array:
+    return cv2.addWeighted(picture, 2, blurred, -1, 0, dtype=cv2.CV_8U)
+
+
+def _otsu(values: Array) -> float:
+    """The lowest value of the upper class lies above it."""
+    if not values.size:
+        return np.inf
+    return float(threshold_otsu(values)) + (0.5 if values.dtype == np.uint8 else 0)
+
+
+def _regions(variation: Array, searched: Array) -> Array:
+    varied = (variation > _otsu(variation[::2, ::2][searched[::2, ::2]])) & searched
+    dilated = cv2.dilate(varied.view(np.uint8), disc_kernel(_DILATION_RADIUS))
+    # The flat middle of a plaque is a hole. So is the retina inside a ring of noise, but larger.
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(1 - dilated, connectivity=4)
+    is_region = stats[:, cv2.CC_STAT_AREA] < 0.01 * searched.size
+    is_region[0] = True
+    return np.asarray(is_region.take(labels.astype(np.int32, copy=False)))
+
+
+def _residue(enhanced: Array, regions: Array, searched: Array) -> Array:
+    residue = (enhanced - reconstruct(enhanced * ~regions, enhanced)) * searched
+    # Opening drops the single pixels that sharpening raised.
+    return cv2.morphologyEx(residue, cv2.MORPH_OPEN, disc_kernel(1))
+
+
+def _candidates(residue: Array) -> Array:
+    thresholds = _otsu(residue[residue > 0]) * _THRESHOLDS
+    return cv2.LUT(residue, (np.arange(256)[:, None] > thresholds).sum(1, dtype=np.uint8))
+
+
+def _grade(residue: Array, candidates: Array, enhanced: Array, searched: Array) -> Array:
+    """One half at Otsu's threshold, unless that lies within the retina's own texture."""
+    if not candidates.any():
+        return np.zeros(residue.shape, np.float32)
+    texture = float(np.median(enhanced[::4, ::4][searched[::4, ::4]]))
+    power = (np.arange(256) / max(_otsu(residue[residue > 0]), 2 * texture)) ** 3
+    grades = np.maximum(power / (1 + power), 0.02).astype(np.float32)
+    return np.asarray(cv2.LUT(residue, grades) * (candidates > 0))
