@@ -14,14 +14,13 @@ from exudask.arrays import Array
 from exudask.features.rbf import rbf_sum
 
 _NEIGHBOURS = 15
-_STEEPNESS = 2
 
 
 class FuzzySVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A two-class RBF support vector machine that discounts outliers (Lin and Wang, 2002).
 
-    A sample's errors cost C × its membership. The membership is the logistic function of how much
-    its 15 nearest neighbours favour its own class, so a mislabelled sample counts for little.
+    A sample's errors cost C × its membership. The membership is the logistic function of its
+    class's log-odds among its 15 nearest neighbours, so a mislabelled one counts for little.
 
     Parameters
     ----------
@@ -83,7 +82,7 @@ def _memberships(X: Array, labels: Array) -> Array:
     count = min(_NEIGHBOURS, len(X) - 1)
     neighbours = NearestNeighbors(n_neighbors=count).fit(X).kneighbors(return_distance=False)
     agree = (labels[neighbours] == labels[:, None]).sum(1)
-    # Odds are taken against the class's share, or a rare class would be all outliers.
+    # One more vote, split as the classes are, keeps the odds finite.
     share = (np.bincount(labels) / len(labels))[labels]
-    odds = (agree + share) / (count - agree + 1 - share) * (1 - share) / share
-    return np.asarray(expit(_STEEPNESS * np.log(odds)))
+    odds = (agree + share) / (count - agree + 1 - share)
+    return np.asarray(expit(np.log(odds)))

@@ -39,3 +39,8 @@ def decorrelation_stretch(rgb: Array, where: Array) -> Array:
     # The floor is the variance of rounding, and keeps a grey picture finite.
     whiten = axes / np.sqrt(np.maximum(variances, 1 / 12)) @ axes.T
     return cv2.transform(rgb.astype(np.float32), np.c_[whiten, -whiten @ pixels.mean(0)])
+
+
+def clahe(grey: Array) -> Array:
+    """Contrast-limited adaptive equalisation of a (y, x) uint8 picture, in 8 × 8 tiles."""
+    return cv2.createCLAHE(clipLimit=2, tileGridSize=(8, 8)).apply(grey)

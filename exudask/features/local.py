@@ -27,7 +27,8 @@ def sobel_magnitude(stack: da.Array) -> da.Array:
     """The 3 × 3 Sobel gradient's length, in grey levels a pixel, float32."""
     values = stack.astype(np.float32)
     across = ndfilters.correlate(values, _SOBEL[None])
-    down = ndfilters.correlate(values, _SOBEL.T[None])
+    # Dask names a transposed view as it does the original, and would compute only one of the two.
+    down = ndfilters.correlate(values, _SOBEL.T[None].copy())
     return da.sqrt(across * across + down * down)
 
 

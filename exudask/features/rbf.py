@@ -16,12 +16,14 @@ def rbf_sum(points: Array, centres: Array, weights: Array, gamma: float) -> Arra
     """Σ weight × exp(−gamma × |point − centre|²) for each point, (point,) float64.
 
     `points` and `centres` are (point, feature) and (centre, feature). The exponents of a block of
-    points come from one matrix product, and stay in the cache until they are summed.
+    points come from one matrix product, and stay in the cache until they are summed. Work of
+    more than one block is done in float32, where that is precise enough.
     """
     origin = centres.mean(0, dtype=np.float64)
     centres = (centres - origin) * np.sqrt(gamma)
     norms = np.einsum("ij,ij->i", centres, centres)
-    dtype = np.float32 if norms.max() < _FLOAT32_REACH else np.float64
+    large = len(points) * len(centres) > _CACHED_VALUES
+    dtype = np.float32 if large and norms.max() < _FLOAT32_REACH else np.float64
     right = np.vstack([2 * centres.T, -np.ones(len(centres)), -norms]).astype(dtype, order="C")
     weights = weights.astype(dtype)
 

@@ -24,19 +24,27 @@ def per_image(
     axes = {f"out {axis}": length for axis, length in enumerate(shape)}
     indexed = []
     for number, stack in enumerate(stacks):
-        indexed += [stack, ("image", *(f"in {number} {axis}" for axis in range(1, stack.ndim)))]
+        indexed += [
+            stack.rechunk(dict.fromkeys(range(1, stack.ndim), -1)),
+            ("image", *(f"in {number} {axis}" for axis in range(1, stack.ndim))),
+        ]
     return da.blockwise(
         partial(_each, function, dtype),
         ("image", *axes),
         *indexed,
         new_axes=axes,
-        concatenate=True,
         meta=np.empty((0,) * (1 + len(shape)), dtype),
     )
 
 
-def _each(function: Callable[..., Any], dtype: type, *blocks: Array) -> Array:
+def _each(function: Callable[..., Any], dtype: type, *blocks: Any) -> Array:
+    blocks = tuple(map(_unwrap, blocks))
     results: list[Array] = [
         np.asarray(function(*parts), dtype) for parts in zip(*blocks, strict=True)
     ]
     return results[0][None] if len(results) == 1 else np.stack(results)
+
+
+def _unwrap(block: Any) -> Any:
+    # Dask nests a block in one list for each whole axis. Letting it join them would copy.
+    return _unwrap(block[0]) if isinstance(block, list) else block

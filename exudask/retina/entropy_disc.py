@@ -11,10 +11,11 @@ from exudask.features.morphology import disc_kernel
 
 # All sizes are in pixels of a frame of this side, where a disc's radius is about 18.
 _SIDE = 256
-_WINDOW = 5
+_WINDOW = 3
 _LEVELS = 16
 _AREAS = (150, 2500)
-_ROUND = 0.5
+_ROUND = 0.35
+_BRIGHTEST = 0.03
 
 
 def local_entropy(grey: Array, size: int) -> Array:
@@ -27,7 +28,7 @@ def local_entropy(grey: Array, size: int) -> Array:
 
 
 def entropy_disc(equalised: Array, field: Array) -> Array:
-    """The disc in a (side, side) uint8 intensity picture, as a bool mask; empty if none is found."""
+    """The disc in a (side, side) uint8 picture, as a bool mask; empty if there is none."""
     small = cv2.resize(equalised, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     inside = cv2.resize(field.astype(np.uint8), (_SIDE, _SIDE)) > 0
     if not inside.any():
@@ -36,7 +37,7 @@ def entropy_disc(equalised: Array, field: Array) -> Array:
     closed = cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc_kernel(4))
     entropy = cv2.convertScaleAbs(local_entropy(closed, _WINDOW), alpha=255 / 4)
     smooth = entropy <= _otsu(entropy[inside])
-    bright = closed > _otsu(closed[inside & (closed >= np.median(closed[inside]))])
+    bright = closed > np.quantile(closed[inside], 1 - _BRIGHTEST)
     joined = cv2.morphologyEx(
         (smooth & bright & inside).view(np.uint8), cv2.MORPH_CLOSE, disc_kernel(5)
     )

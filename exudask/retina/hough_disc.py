@@ -36,7 +36,8 @@ def _shrink(frame: Array) -> tuple[Array, Array]:
 
 def _average(values: Array, field: Array, width: int, height: int) -> Array:
     """A smooth local mean over the field alone."""
-    total, weight = values * field.astype(np.float32), field.astype(np.float32)
+    weight: Array = field.astype(np.float32)
+    total = values * weight
     for _ in range(2):
         total, weight = cv2.blur(total, (width, height)), cv2.blur(weight, (width, height))
     return np.asarray(total / np.maximum(weight, 0.3))

@@ -16,11 +16,14 @@ from exudask.methods.pixels.edge_features import SIDE, EdgeFeatures, edge_featur
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
 
+_PEAK = 10
+
 
 class ClusteringMethod(Method[ClusterSettings]):
     name = "fcm"
     side = SIDE
     settings_type = ClusterSettings
+    needs_outlines = False
 
     def predict(self, frames: da.Array) -> Prediction:
         found = edge_features(frames, self.settings)
@@ -32,6 +35,12 @@ class ClusteringMethod(Method[ClusterSettings]):
             return Prediction(fine)
         # Every eye has candidate clusters, so only the fine result can judge a photograph.
         return Prediction(coarse, per_image(self.evidence, fine, dtype=float, shape=()))
+
+    def evidence(self, probability: Array) -> float:
+        """The log-odds of the few highest values: a sharp speck tells more than a broad sheen."""
+        highest = np.sort(np.append(probability[probability > 0], np.zeros(_PEAK)))[-_PEAK:]
+        mean = np.clip(highest.mean(), 1e-4, 1 - 1e-4)
+        return float(np.log(mean / (1 - mean)))
 
     def fit(self, cohort: Cohort) -> Model:
         """There are no weights to learn: only the mask's threshold and the score."""

@@ -70,7 +70,7 @@ def edge_features(frames: da.Array, settings: EdgeSettings) -> EdgeFeatures:
     prepare = flatten if settings.colours == "flattened" else fill_surround
     rgb = per_image(prepare, frames, dtype=np.uint8, shape=frames.shape[1:])
     intensity = local.local_median(per_image(colour.intensity, rgb, dtype=np.uint8), 3)
-    equalised = per_image(_equalise, intensity, dtype=np.uint8)
+    equalised = per_image(colour.clahe, intensity, dtype=np.uint8)
     field = in_field(frames)
     if settings.disc == "hough":
         disc = per_image(hough_disc_mask, frames, dtype=bool)
@@ -105,10 +105,6 @@ def edge_features(frames: da.Array, settings: EdgeSettings) -> EdgeFeatures:
 
 def _together(*planes: Array) -> Array:
     return np.stack(planes, dtype=np.float32)
-
-
-def _equalise(grey: Array) -> Array:
-    return cv2.createCLAHE(clipLimit=2, tileGridSize=(8, 8)).apply(grey)
 
 
 def _widen(masks: da.Array, radius: int) -> da.Array:

@@ -1,0 +1,148 @@
+"""The pixel classifier that `fsvm`, `svm`, `logistic` and `nearest` share.
+
+A logistic regression scores every pixel. Those that it cannot dismiss go on to the method's own
+learner, whose margin is turned into log-odds by Platt's scaling.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import dask.array as da
+import numpy as np
+
+from exudask.arrays import Array
+from exudask.errors import UsageError
+from exudask.features.stack import per_image
+from exudask.methods.base import Method, Prediction
+from exudask.methods.training import Cohort
+from exudask.models.model import Model
+
+SettingsT = TypeVar("SettingsT")
+Arrays = Mapping[str, Array]
+# Bounds the copy of the features that a learner is given.
+_PIXELS_AT_ONCE = 1 << 15
+_LEAST_SAMPLES = 100
+
+
+@dataclass(frozen=True)
+class LearnerSettings:
+    #: The most pixels that the learner is fitted on.
+    samples: int = 10_000
+    #: Without it, the learner sees every pixel, as in the papers.
+    first_stage: bool = True
+
+    def __post_init__(self) -> None:
+        if self.samples < _LEAST_SAMPLES:
+            raise UsageError(f"The setting samples must be at least {_LEAST_SAMPLES}.")
+
+
+class Learner(Protocol):
+    """The second stage. Samples are (pixel, feature), already scaled."""
+
+    @property
+    def settings(self) -> LearnerSettings: ...
+
+    def candidates(self) -> list[dict[str, float]]:
+        """The parameters to choose between."""
+
+    def fit(self, samples: Array, exudate: Array, parameters: Mapping[str, float]) -> Arrays:
+        """The arrays that `margins` needs."""
+
+    def margins(self, arrays: Arrays, samples: Array) -> Array:
+        """A number for each pixel, higher for exudate."""
+
+
+@dataclass(frozen=True)
+class PixelStages:
+    """Every step's result for one frame: (feature, y, x) `planes`, and (y, x) maps."""
+
+    planes: Array
+    #: The field of view without the disc.
+    searched: Array
+    first_probability: Array
+    #: The pixels that went on to the learner.
+    passed: Array
+    probability: Array
+
+
+class PixelClassifier(Method[SettingsT]):
+    floor: ClassVar[float] = 1e-4
+
+    @abstractmethod
+    def planes(self, frames: da.Array) -> tuple[da.Array, da.Array]:
+        """Lazy (image, feature, y, x) float32 features, and the (image, y, x) pixels to judge."""
+
+    @property
+    def learner(self) -> Learner | None:
+        return None
+
+    @property
+    def standardise(self) -> bool:
+        """Whether features are scaled over the training set, or come scaled already."""
+        return True
+
+    def predict(self, frames: da.Array) -> Prediction:
+        self._require_fitted_settings()
+        # One photograph's planes take up to 250 MB, so a task never holds more.
+        planes, searched = self.planes(frames.rechunk({0: 1}))
+        classify = partial(_probability, self.model.arrays, self.learner)
+        maps = per_image(classify, planes, searched, dtype=np.float32, shape=frames.shape[1:3])
+        return Prediction(maps.rechunk({0: frames.chunks[0]}))
+
+    def fit(self, cohort: Cohort) -> Model:
+        from exudask.methods.pixels.fitting import fit_pixel_classifier
+
+        return fit_pixel_classifier(self, cohort)
+
+    def frame_planes(self, frame: Array) -> tuple[Array, Array]:
+        """`planes` of one frame, computed in this thread."""
+        lazy = self.planes(da.from_array(frame[None], chunks=-1, name=False))
+        # Computing arrays would copy their blocks into a new one.
+        blocks = [stack.to_delayed(optimize_graph=False).item() for stack in lazy]
+        planes, searched = da.compute(*blocks, scheduler="synchronous")
+        return planes[0], searched[0]
+
+    def stages(self, frame: Array) -> PixelStages:
+        self._require_fitted_settings()
+        arrays, (planes, searched) = self.model.arrays, self.frame_planes(frame)
+        odds = first_odds(arrays, planes)
+        final = _probability(arrays, self.learner, planes, searched)
+        passed = searched & (odds > arrays["gate"])
+        return PixelStages(planes, searched, sigmoid(odds) * searched, passed, final)
+
+    def _require_fitted_settings(self) -> None:
+        fitted: Mapping[str, Any] = self.model.settings
+        for name, value in self.chosen_settings.items():
+            if value != fitted.get(name, value):
+                raise UsageError(
+                    f"This model was fitted with {name}={fitted[name]}: "
+                    f"train another to use {name}={value}."
+                )
+
+
+def first_odds(arrays: Arrays, planes: Array) -> Array:
+    """The first stage's log-odds of (feature, ...) unscaled features."""
+    return np.asarray(np.tensordot(arrays["weights"], planes, 1) + arrays["bias"])
+
+
+def scaled(arrays: Arrays, samples: Array) -> Array:
+    return np.asarray((samples - arrays["centre"]) / arrays["spread"])
+
+
+def sigmoid(odds: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-np.clip(odds, -30, 30))))
+
+
+def _probability(arrays: Arrays, learner: Learner | None, planes: Array, searched: Array) -> Array:
+    odds = first_odds(arrays, planes)
+    if learner is not None:
+        passed = np.flatnonzero(searched & (odds > arrays["gate"]))
+        slope, intercept = arrays["platt"]
+        for start in range(0, len(passed), _PIXELS_AT_ONCE):
+            pixels = passed[start : start + _PIXELS_AT_ONCE]
+            samples = scaled(arrays, planes.reshape(len(planes), -1).take(pixels, axis=1).T)
+            odds.ravel()[pixels] = slope * learner.margins(arrays, samples) + intercept
+    return np.asarray(sigmoid(odds) * searched)

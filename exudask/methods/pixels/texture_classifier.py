@@ -1,0 +1,37 @@
+"""Pixel classifiers on the colour and texture features."""
+
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+import dask.array as da
+
+from exudask.methods.pixels.classifier import PixelClassifier
+from exudask.methods.pixels.learners import Machine, MachineSettings
+from exudask.methods.pixels.texture_features import SIDE, TextureSettings, texture_features
+
+SettingsT = TypeVar("SettingsT", bound=TextureSettings)
+
+
+class TextureClassifier(PixelClassifier[SettingsT]):
+    side = SIDE
+
+    def planes(self, frames: da.Array) -> tuple[da.Array, da.Array]:
+        return texture_features(frames, self.settings)
+
+    @property
+    def standardise(self) -> bool:
+        return self.settings.scaling == "training"
+
+
+@dataclass(frozen=True)
+class SupportVectorSettings(MachineSettings, TextureSettings):
+    pass
+
+
+class SupportVectorClassifier(TextureClassifier[SupportVectorSettings]):
+    settings_type = SupportVectorSettings
+    fuzzy: ClassVar[bool]
+
+    @property
+    def learner(self) -> Machine:
+        return Machine(self.settings, self.fuzzy)

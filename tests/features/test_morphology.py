@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from skimage.morphology import disk, reconstruction
+
+from exudask.features.morphology import disc_kernel, reconstruct
+
+
+@pytest.mark.parametrize("radius", [0, 1, 4, 11])
+def test_disc_is_scikit_images(radius):
+    np.testing.assert_array_equal(disc_kernel(radius), disk(radius))
+
+
+def test_reconstruction_is_scikit_images():
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        shape = rng.integers(1, 48, 2)
+        mask = rng.integers(0, rng.choice([2, 5, 256]), shape, np.uint8)
+        marker = mask * (rng.random(shape) < rng.choice([0.002, 0.05, 0.7]))
+        np.testing.assert_array_equal(reconstruct(marker, mask), reconstruction(marker, mask))
+
+
+def test_reconstruction_follows_a_maze_that_sweeps_cannot():
+    mask = np.zeros((41, 41), np.uint8)
+    mask[:, ::2] = mask[0, 1::4] = mask[-1, 3::4] = 200
+    marker = np.zeros_like(mask)
+    marker[-1, 0] = 90
+    np.testing.assert_array_equal(reconstruct(marker, mask), np.minimum(mask, 90))
+
+
+def test_reconstruction_cuts_the_marker_down_and_leaves_its_inputs_alone():
+    mask = np.arange(12, dtype=np.uint8).reshape(3, 4).T
+    marker = np.full_like(mask, 255)
+    np.testing.assert_array_equal(reconstruct(marker, mask), mask)
+    assert (marker == 255).all()
+
+
+@pytest.mark.parametrize("marker", [np.zeros((3, 3)), np.zeros((3, 4), np.uint8)])
+def test_reconstruction_refuses_other_arrays(marker):
+    with pytest.raises(ValueError, match="uint8 arrays of one shape"):
+        reconstruct(marker, np.zeros((3, 3), np.uint8))
