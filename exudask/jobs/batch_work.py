@@ -145,6 +145,8 @@ class _Attempt:
         for index in range(header.frames):
             photo = _photo_row(file, sha256, index) | vars(header)
             try:
+                if index:  # A TIFF's pages may differ in size.
+                    photo |= vars(read_header(data, index=index))
                 framed = self._frame(photo, data) if self.method else None
                 if framed is None:
                     self._check(photo, data)

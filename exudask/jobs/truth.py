@@ -38,7 +38,7 @@ class TruthFiles:
         """Done before anything is written, so that a wrong path or table changes nothing."""
         if masks is None and labels is None:
             return None
-        found = [] if masks is None else list(discover([str(masks)]))
+        found = [] if masks is None else list(discover([str(masks)], read_exports=True))
         if masks is not None and not found:
             raise UsageError(f"{masks} holds no masks.")
         if labels is None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exudask.errors import UsageError
+from exudask.inputs.locations import printable
 from exudask.store import shelves
 from exudask.store.batch import Row
 from exudask.store.snapshot import Snapshot
@@ -122,6 +123,8 @@ class Catalogue:
         table["run"] = self.run or ""
         table["source"] = _shown_sources(table)
         table["uri"] = table["uri"].mask(table["pseudonym"] != "", "")
+        signed = table["uri"].str.contains("://.*[?@#]")  # A URL may carry credentials.
+        table.loc[signed, "uri"] = table["uri"][signed].map(printable)
         table = table.sort_values(["source", "photo_id"])
         table["duplicate_of"] = _duplicates(table)
         given = pa.chunked_array(

@@ -1,0 +1,91 @@
+"""Running commands under measurement, making inputs, and printing tables."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import psutil
+
+
+def data_folder() -> Path:
+    if not os.environ.get("EXUDASK_DATA"):
+        sys.exit("Set EXUDASK_DATA to the folder that holds idrid/ and hei-med/.")
+    return Path(os.environ["EXUDASK_DATA"]).resolve()
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="exudask-benchmark-") as folder:
+        yield Path(folder)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Seconds, and the peak resident megabytes of the largest process. Start-up is included."""
+
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def command(*arguments: object, module: str = "exudask") -> Cost:
+    start = time.perf_counter()
+    line = [sys.executable, "-m", module, *map(str, arguments)]
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(line, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            output.seek(0)
+            raise RuntimeError(f"{line} gave {process.returncode}: {output.read().decode()}")
+    megabytes = usage.ru_maxrss / (2**20 if psutil.MACOS else 2**10)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+
+
+def cpu_each(action: Callable[..., object], items: Sequence[object]) -> float:
+    """CPU seconds an item, after one call to warm up."""
+    action(items[0])
+    start = time.process_time()
+    for item in items:
+        action(item)
+    return (time.process_time() - start) / len(items)
+
+
+def copies(originals: Sequence[Path], folder: Path, count: int) -> Path:
+    """`count` files that go round the originals, each made distinct by bytes after its end."""
+    for number in range(count):
+        original = originals[number % len(originals)]
+        file = folder / f"{number // 1000:03d}" / f"{number:06d}{original.suffix}"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(original.read_bytes() + b"%d" % number)
+    return folder
+
+
+def resized(originals: list[Path], folder: Path, width: int) -> list[Path]:
+    folder.mkdir()
+    for original in originals:
+        picture = cv2.imread(str(original))
+        scale = width / picture.shape[1]
+        flag = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        cv2.imwrite(
+            str(folder / original.name),
+            cv2.resize(picture, None, fx=scale, fy=scale, interpolation=flag),
+        )
+    return sorted(folder.iterdir())
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,156 @@
+"""The coordinator with workers that cost nothing, and a simulated store of a million photographs."""
+
+import hashlib
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pyarrow as pa
+
+import exudask
+from benchmarks.measuring import command, data_folder, print_table, scratch
+from exudask.jobs import coordinator
+from exudask.jobs.batch_work import BatchWork, Outcome
+from exudask.jobs.pulse import Pulse
+from exudask.store import shelves
+from exudask.store.batch import BatchWriter, Written, new_path, seal, write_rows
+from exudask.store.identity import photo_id
+from exudask.store.rewrite import MAX_ROWS
+from exudask.store.writer import Writer
+
+FILES = 100_000
+
+
+class NoWork(BatchWork):
+    """Writes each file's two rows, and neither reads nor judges it."""
+
+    def __call__(self, pulse: Pulse) -> Outcome:
+        photos = BatchWriter(self.store.backend, shelves.PHOTOS, self.epoch)
+        results = []
+        for file in self.files:
+            sha256 = hashlib.sha256(file["uri"].encode()).hexdigest()
+            name = {"photo_id": photo_id(file["source"], sha256)}
+            photos.add(
+                file | name | {"sha256": sha256, "error": "", "frame": 0, "frames": 1}, blob=b"x"
+            )
+            results.append(name | {"status": "ok", "exudates_found": False})
+        return Outcome(
+            photos.finish() + write_rows(self.store.backend, self.run.shelf, self.epoch, results)
+        )
+
+
+def coordinator_rate(folder: Path) -> list[tuple[str, str]]:
+    for number in range(FILES):
+        if number % 1000 == 0:
+            (day := folder / "in" / f"{number:06d}").mkdir(parents=True)
+        (day / f"{number}.jpg").write_bytes(b"x")
+    from benchmarks.million import NoWork  # Under a name that workers can import.
+
+    with mock.patch.object(coordinator, "BatchWork", NoWork):
+        start, cpu = time.perf_counter(), time.process_time()
+        summary = exudask.screen(folder / "in", folder / "rate", scheduler="local", workers=2)
+        wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+    assert summary.screened == summary.status.ok == FILES
+    relisted, idle = (
+        command("screen", *inputs, "-o", folder / "rate") for inputs in ([folder / "in"], [])
+    )
+    return [
+        (
+            f"{FILES:,} files through `local`, workers writing rows only",
+            f"{FILES / wall:,.0f} a second",
+        ),
+        ("the same, by the CPU of coordinator and scheduler", f"{FILES / cpu:,.0f} a second"),
+        (
+            "listing known files on a local disk",
+            f"{(relisted.wall - idle.wall) / FILES * 1e6:.0f} s a million",
+        ),
+    ]
+
+
+def simulate(store: Path, original: Path, count: int) -> None:
+    """Full batches with real tables. Their bytes and maps are links to one batch's tiny ones."""
+    run = exudask.screen(original, store).status.run
+    rng = np.random.default_rng(0)
+    with Writer(store) as writer:
+        patterns = []
+        for shelf in (shelves.PHOTOS, shelves.run_shelf(run)):
+            batch, [row] = (
+                BatchWriter(writer.backend, shelf, writer.epoch),
+                writer.table(shelf).to_pylist(),
+            )
+            for _ in range(MAX_ROWS):
+                if shelf == shelves.PHOTOS:
+                    batch.add(row, blob=b"x")
+                else:
+                    batch.add(
+                        row,
+                        probability=np.full((2, 2), 65535, np.uint16),
+                        lesions=writer.lesions([row]),
+                    )
+            patterns += batch.finish()
+        for first in range(0, count, MAX_ROWS):
+            sources = [
+                f"clinic-{n % 7}/{n // 1000:04d}/{n:07d}.jpg"
+                for n in range(first, first + MAX_ROWS)
+            ]
+            hashes = [hashlib.sha256(source.encode()).hexdigest() for source in sources]
+            columns = {
+                "photo_id": list(map(photo_id, sources, hashes)),
+                "source": sources,
+                "sha256": hashes,
+            }
+            columns |= {"uri": [f"/archive/{source}" for source in sources]}
+            columns |= {"key": rng.integers(2**62, size=MAX_ROWS)}
+            columns |= {
+                name: rng.random(MAX_ROWS)
+                for name in ("score", "evidence", "disc_x", "disc_y", "fovea_x", "fovea_y")
+            }
+            writer.commit([_like(pattern, columns, store, writer) for pattern in patterns])
+
+
+def _like(pattern: Written, columns: dict, store: Path, writer: Writer) -> Written:
+    path = new_path(shelves.shelf_of(pattern.path), writer.epoch)
+    shutil.copytree(
+        store / pattern.path,
+        store / path,
+        copy_function=os.link,
+        ignore=shutil.ignore_patterns("table"),
+    )
+    columns = columns | {"batch": [path] * MAX_ROWS}
+    table = pa.table(
+        [columns.get(name, pattern.table[name]) for name in pattern.table.column_names],
+        schema=pattern.table.schema,
+    )
+    seal(writer.backend, path, table)
+    return Written(path, table, 100 * 2**20)
+
+
+def main() -> None:
+    count = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
+    first, second = sorted((data_folder() / "idrid/segmentation/train/images").iterdir())[:2]
+    with scratch() as folder:
+        rows, store = coordinator_rate(folder), folder / "store"
+        with mock.patch("os.fsync"):  # Building it is not what is measured.
+            simulate(store, first, count)
+        rows.append(
+            (
+                f"objects in a store of {count:,}",
+                f"{sum(len(files) for _, _, files in os.walk(store)):,}",
+            )
+        )
+        for title, arguments in {
+            "status": ["status", store],
+            "screen, from start to end, with one new photograph": ["screen", second, "-o", store],
+            "export --table, as Parquet": ["export", store, "--table", folder / "t.parquet"],
+        }.items():
+            cost = command(*arguments)
+            rows.append((title, f"{cost.wall:.1f} s, {cost.megabytes:,.0f} MB"))
+        print_table(["at scale", "measured"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""How time and memory grow with the archive and with the workers, and how soon `--watch` answers."""
+
+import shutil
+import statistics
+import threading
+import time
+from pathlib import Path
+
+import cv2
+
+import exudask
+from benchmarks.measuring import (
+    command,
+    copies,
+    cpu_each,
+    data_folder,
+    print_table,
+    resized,
+    scratch,
+)
+from exudask.methods.registry import load_method
+from exudask.methods.verdict import judge
+from exudask.models.model import Model
+from exudask.retina.frame import frame_file
+
+
+def tenfold(
+    title: str, originals: list[Path], count: int, folder: Path, *options: object, module: str
+) -> list[object]:
+    costs = []
+    for size in (count, 10 * count):
+        inputs = copies(originals, folder / "in", size)
+        costs.append(command("screen", inputs, "-o", folder / "store", *options, module=module))
+        shutil.rmtree(folder)
+    few, many = costs
+    return [
+        title,
+        f"{few.wall:.1f} s, {many.wall:.1f} s",
+        f"{many.wall / few.wall:.1f}×",
+        f"{few.megabytes:.0f} MB, {many.megabytes:.0f} MB",
+        f"{many.megabytes / few.megabytes:.2f}×",
+    ]
+
+
+def watch_latencies(originals: list[Path], folder: Path) -> list[float]:
+    (folder / "in").mkdir(parents=True)
+    exudask.screen(originals[0], folder / "store")
+    stop, latencies = threading.Event(), []
+    job = threading.Thread(
+        target=lambda: exudask.screen(folder / "in", folder / "store", watch=True, stop=stop)
+    )
+    job.start()
+    try:
+        for number, original in enumerate(originals[1:21], 2):
+            shutil.copyfile(original, folder / "in" / original.name)
+            start = time.perf_counter()
+            while (status := exudask.status(folder / "store")).ok + status.ungradable < number:
+                if not job.is_alive():
+                    raise RuntimeError("The watch stopped.")
+                time.sleep(0.1)
+            latencies.append(time.perf_counter() - start)
+    finally:
+        stop.set()
+        job.join()
+    return latencies
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    originals = sorted((data_folder() / "idrid/grading/images").iterdir())[:100]
+    with scratch() as folder:
+        inputs, net = copies(originals, folder / "in", 400), load_method("net")
+        loop = cpu_each(
+            lambda file: judge(net, *frame_file(file.read_bytes(), net.side), {}), originals
+        )
+        alone = command("screen", originals[0], "-o", folder / "alone", "--workers", 1)
+        one, two = (
+            command("screen", inputs, "-o", folder / f"t{n}", "--workers", n) for n in (1, 2)
+        )
+        start = command(
+            "screen", originals[0], "-o", folder / "start", "--scheduler", "local", "--workers", 2
+        )
+        local = command(
+            "screen", inputs, "-o", folder / "local", "--scheduler", "local", "--workers", 2
+        )
+        each = (one.cpu - alone.cpu) / 399
+        latencies = watch_latencies(originals, folder / "watch")
+        print_table(
+            ["400 photographs, net", "measured"],
+            [
+                ("plain loop over the same kernels, CPU a photograph", f"{1000 * loop:.0f} ms"),
+                ("screen, start-up aside", f"{1000 * each:.0f} ms, {each / loop - 1:+.1%}"),
+                ("one thread", f"{one.wall:.1f} s, of which start-up {alone.wall:.1f} s"),
+                (
+                    "two threads",
+                    f"{two.wall:.1f} s, {one.wall / two.wall:.2f}×; start-up aside {(one.wall - alone.wall) / (two.wall - alone.wall):.2f}×",
+                ),
+                (
+                    "two workers of `local`",
+                    f"{local.wall:.1f} s, {one.wall / local.wall:.2f}×; start-up aside {(one.wall - alone.wall) / (local.wall - start.wall):.2f}×",
+                ),
+                (
+                    "--watch, from a file's arrival to its result",
+                    f"median {statistics.median(latencies):.1f} s, worst of 20 {max(latencies):.1f} s",
+                ),
+            ],
+        )
+        Model("idle").save(folder / "idle.npz")
+        small = resized(originals, folder / "small", 800)
+        print_table(
+            ["two threads in one process", "time", "ratio", "peak memory", "ratio"],
+            [
+                tenfold(
+                    "200 and 2,000 of 12 MP, net", originals, 200, folder / "a", module="exudask"
+                ),
+                tenfold(
+                    "2,000 and 20,000 of 0.4 MP, a method that does no work",
+                    small,
+                    2000,
+                    folder / "b",
+                    "--model",
+                    folder / "idle.npz",
+                    module="benchmarks.with_idle",
+                ),
+            ],
+        )
+
+
+if __name__ == "__main__":
+    main()
