@@ -7,7 +7,8 @@ import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import apply_color_lut, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
 
 from exudask.arrays import Array
 from exudask.errors import BadPhoto

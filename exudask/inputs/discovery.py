@@ -3,7 +3,8 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from exudask.errors import StorageError, UsageError
@@ -24,14 +25,17 @@ def discover(
     id_column: str | None = None,
     path_column: str | None = None,
     passed_over: Counter[str] | None = None,
+    read_exports: bool = False,
 ) -> Iterator[Found]:
     """Check every input now, raising `UsageError`, then stream the files in a fixed order.
 
-    Folders in `exclude`, stores and exports are skipped whole. What is skipped is counted in
-    `passed_over`, under plural nouns, as the stream is consumed.
+    Folders in `exclude`, stores and exports are skipped whole; `read_exports` is for masks that
+    were exported and corrected. What is skipped is counted in `passed_over`, under plural nouns,
+    as the stream is consumed.
     """
     counts = Counter[str]() if passed_over is None else passed_over
     excluded = [locations.canonical_folder(locations.to_address(os.fspath(e))) for e in exclude]
+    walk = partial(Walk, exclude=excluded, passed_over=counts, read_exports=read_exports)
     streams: list[Iterable[Found]] = []
     for number, given in enumerate(map(os.fspath, inputs), 1):
         title = f"number {number}" if id_column else printable(given)
@@ -48,11 +52,11 @@ def discover(
         elif id_column:
             raise UsageError(f"--id-column needs tables of paths, and input {title} is not one.")
         elif facts is None:
-            streams.append(_glob(address, title, excluded, counts))
+            streams.append(_glob(address, title, walk))
         elif facts.kind == "folder" and not (
             locations.is_web(address) and formats.has_picture_extension(name)
         ):
-            streams.append(Walk(address, excluded, counts))
+            streams.append(walk(address))
         else:
             root = locations.canonical_folder(folder)
             own = address if locations.is_web(address) else locations.join(root, name)
@@ -77,14 +81,14 @@ def _examine(address: str, title: str) -> locations.Facts | None:
         raise UsageError(f"Cannot read the input {title}: {reason}.") from None
 
 
-def _glob(address: str, title: str, exclude: list[str], counts: Counter[str]) -> Iterator[Found]:
+def _glob(address: str, title: str, walk: Callable[..., Walk]) -> Iterator[Found]:
     pattern: list[str] = []
     folder, exists = address.rstrip("/"), False
     while _is_glob(folder) and not exists:
         folder, name = locations.split(folder)
         pattern.insert(0, name)
         exists = bool(locations.plain_path(folder)) and _exists(folder)
-    matches = iter(Walk(folder, exclude, counts, pattern) if exists else ())
+    matches = iter(walk(folder, pattern=pattern) if exists else ())
     if (first := next(matches, None)) is None:
         raise UsageError(f"No photograph matches {title}.")
     return chain([first], matches)

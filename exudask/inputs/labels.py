@@ -67,6 +67,7 @@ def read_labels(
     verdicts, vocabulary = _label_column(table, label_column, title)
     # IDRiD's grade says more than yes or no, so it stays a column too.
     spent = {names, "source", None if vocabulary is _IDRID_RISK else verdicts}
+    spent.update(picture_columns(table))  # File names may hold what a pseudonym hides.
 
     labels = []
     earlier: dict[str, Label] = {}

@@ -10,7 +10,7 @@ from exudask.inputs.pictures import as_bad_photo, display_turn, open_picture
 
 _FIX = "save exudates alone, in one colour on black"
 # Smoothed edges and JPEG give many shades. So few can only be classes.
-_MOST_CLASSES = 4
+_FEW_SHADES = 6
 
 
 def decode_mask(data: bytes) -> Array:
@@ -55,7 +55,7 @@ def _samples(image: Image.Image) -> Array:
     if image.mode == "1":
         image = image.convert("L")
     if image.mode.startswith(("L", "I", "F")):
-        return np.nan_to_num(np.asarray(image))[..., None]
+        return np.atleast_3d(np.nan_to_num(np.asarray(image)))
     rgb = np.asarray(image.convert("RGB"))
     # A palette of class numbers may be all black.
     return np.asarray(image)[..., None] if image.mode == "P" and not rgb.any() else rgb
@@ -72,12 +72,10 @@ def _stands_out(marks: Array, background: Array) -> bool:
 def _has_shades(strength: Array, is_lossy: bool) -> bool:
     """Whether values between nothing and full paint are more than the blur of edges."""
     top = strength.max()
-    low, high = (top / 5, top * 0.7) if is_lossy else (0, top)
-    between = (strength > low) & (strength < high)
-    if not between.any():
-        return False
-    if not is_lossy and len(np.unique(strength[between])) <= _MOST_CLASSES - 2:
-        return True
+    shades = np.unique(strength[(strength > 0) & (strength < top)])
+    if len(shades) <= _FEW_SHADES:
+        return len(shades) > 0 and not is_lossy
+    between = (strength > top / 5) & (strength < top * 0.7)
     return bool(cv2.erode(between.view(np.uint8), np.ones((7, 7), np.uint8)).any())
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from operator import itemgetter
 
 from exudask.inputs.formats import without_picture_extension
 from exudask.inputs.locations import plain_path
@@ -38,33 +39,24 @@ def match_names(
     """Pair each name with the photograph that it fits most specifically.
 
     `photos` maps a photo_id to the names that it goes by. With `masks`, `names` are the sources of
-    mask files, and masks that fit one photograph equally well are all ambiguous.
+    mask files. Several names may be paired with one photograph.
     """
     readings = {name: list(_mask_readings(name)) if masks else [name] for name in names}
     wanted = {_parts(each)[-1].casefold() for several in readings.values() for each in several}
     index = NameIndex(photos, wanted)
 
     @cache
-    def best(name: str) -> tuple[tuple[Fit, int], list[str]]:
-        fits = ((index.find(each), -order) for order, each in enumerate(readings[name]))
-        return max((((fit, rank), ids) for (fit, ids), rank in fits), key=lambda pair: pair[0])
-
-    claims = defaultdict(list)
-    for fit, ids in map(best, readings):
-        if masks and len(ids) == 1:
-            claims[ids[0]].append(fit[0][0])
-    deepest = {photo: (max(all_), all_.count(max(all_))) for photo, all_ in claims.items()}
+    def best(name: str) -> list[str]:
+        return max(map(index.find, readings[name]), key=itemgetter(0))[1]
 
     matches = Matches()
-    for number, name in enumerate(names):
-        ((depth, _, _), _), ids = best(name)
-        winner, rivals = deepest.get(ids[0], (0, 1)) if len(ids) == 1 else (0, 1)
-        if not ids or depth < winner:
-            matches.unmatched.append(number)
-        elif len(ids) > 1 or rivals > 1:
+    for number, ids in enumerate(map(best, names)):
+        if len(ids) == 1:
+            matches.paired[number] = ids[0]
+        elif ids:
             matches.ambiguous[number] = ids
         else:
-            matches.paired[number] = ids[0]
+            matches.unmatched.append(number)
     return matches
 
 
@@ -93,6 +85,8 @@ class NameIndex:
 
         One name must be the end of the other: `b/1.jpg` is never `a/1.jpg`.
         """
+        if name in self._photos:
+            return _BY_ID, [name]
         parts = _parts(name)
         folded = _fold(parts)
         entries = self._ending.get(folded)
@@ -102,8 +96,6 @@ class NameIndex:
         for photo, known, fullness in entries or ():
             depth = min(len(parts), len(known))
             fits[depth, fullness, parts[-depth:] == known[-depth:]].add(photo)
-        if name in self._photos:
-            return _BY_ID, [name]
         return (max(fits), sorted(fits[max(fits)])) if fits else (_NO_FIT, [])
 
 

@@ -21,6 +21,7 @@ from exudask.inputs.pictures import (
 __all__ = ["MAX_BYTES", "MAX_PIXELS", "Decoded", "Header", "check_bytes", "decode", "read_header"]
 
 _STRIP = 32
+_DEEP_FORMATS = ("TIFF", "PNG", "JPEG2000")
 _KEEPS_AXES = (
     None,
     Image.Transpose.FLIP_LEFT_RIGHT,
@@ -31,7 +32,7 @@ _KEEPS_AXES = (
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says of itself. Sizes are its first frame's, as displayed after EXIF rotation.
+    """What a file says of itself. Sizes are one frame's, as displayed after EXIF rotation.
 
     `laterality` is DICOM's letter: R, L, B for both, or empty.
     """
@@ -53,8 +54,8 @@ class Decoded:
     reduction: float = 1
 
 
-def read_header(data: bytes) -> Header:
-    """Read a file's header, decoding no pixels. Raises `BadPhoto`."""
+def read_header(data: bytes, *, index: int = 0) -> Header:
+    """Read the header of a file's picture `index`, decoding no pixels. Raises `BadPhoto`."""
     with as_bad_photo(data):
         if formats.is_dicom(data):
             from exudask.inputs import dicom
@@ -62,7 +63,7 @@ def read_header(data: bytes) -> Header:
             tags = dicom.read(data, pixels=False)
             camera = _model_name(tags.get("ManufacturerModelName"))
             return Header(*dicom.extent(tags), dicom.laterality(tags), camera)
-        image, frames = open_picture(data)
+        image, frames = open_picture(data, index)
         width, height = _displayed_size(image, display_turn(image))
         camera = _model_name(exif_value(image, ExifTags.Base.Model))
         return Header(width, height, frames, camera=camera)
@@ -103,15 +104,20 @@ def _decode_picture(
     if min_side:
         image.draft("RGB", (min_side, min_side))
     rgb = _pixels(image)
-    # Pillow keeps only the top 8 of a colour's 16 bits, which is too few where 12 are in use.
-    if image.format in ("TIFF", "PNG", "JPEG2000") and image.mode == "RGB" and rgb.max() < 64:
-        page = (image.tell(), image.tell() + 1)
-        read, deep = cv2.imdecodemulti(np.frombuffer(data, np.uint8), -1, range=page)
-        if read and deep[0].dtype == np.uint16:
-            rgb = _to_rgb8(deep[0][..., 2::-1])
+    if image.format in _DEEP_FORMATS and image.mode in ("RGB", "RGBA") and rgb.max() < 64:
+        rgb = _with_low_bits(rgb, data, image.tell())
     if turn is not None:
         rgb = np.asarray(Image.fromarray(rgb).transpose(turn))
     return Decoded(rgb, width, height, round(longest / max(rgb.shape)))
+
+
+def _with_low_bits(rgb: Array, data: bytes, page: int) -> Array:
+    """Pillow keeps the top 8 of a colour's 16 bits, which is too few where only 12 are in use."""
+    encoded = np.frombuffer(data, np.uint8)
+    read, pages = cv2.imdecodemulti(encoded, cv2.IMREAD_UNCHANGED, range=(page, page + 1))
+    if not read or pages[0].dtype != np.uint16:
+        return rgb
+    return _to_rgb8(pages[0][..., 2::-1])
 
 
 def _pixels(image: Image.Image) -> Array:
@@ -125,7 +131,7 @@ def _pixels(image: Image.Image) -> Array:
     rgb = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, _STRIP):
         strip = image.crop((0, top, image.width, min(image.height, top + _STRIP)))
-        rgb[top : top + _STRIP] = strip if strip.mode == "RGB" else strip.convert("RGB")
+        rgb[top : top + _STRIP] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
     return rgb
 
 
@@ -133,7 +139,8 @@ def _to_rgb8(samples: Array) -> Array:
     """Scale grey or RGB samples by the bits that they use: 16-bit files often hold 10 to 14."""
     if samples.dtype != np.uint8:
         top = float(np.nan_to_num(samples.max()))
-        full = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if top < 2**bits), top)
+        ranges = (1,) * (samples.dtype.kind == "f") + (255, 1023, 4095, 16383, 65535)
+        full = next((each for each in ranges if top <= each), top)
         samples = cv2.convertScaleAbs(samples.astype(np.float32), alpha=255 / full)
     if samples.ndim == 2:
         return cv2.cvtColor(samples, cv2.COLOR_GRAY2RGB)

@@ -73,7 +73,16 @@ def open_picture(data: bytes, index: int = 0) -> tuple[Image.Image, int]:
         raise BadPhoto(_CONVERT)
     image.seek(pages[index])
     check_pixels(*image.size, len(pages))
+    if isinstance(image, TiffImagePlugin.TiffImageFile) and _has_deep_planes(image):
+        raise BadPhoto("16-bit colour in separate planes is not read: save it interleaved")
     return image, len(pages)
+
+
+def _has_deep_planes(image: TiffImagePlugin.TiffImageFile) -> bool:
+    """Pillow and OpenCV both scramble this layout, without an error."""
+    bits = image.tag_v2.get(ExifTags.Base.BitsPerSample, (1,))
+    is_planar = image.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2
+    return bool(is_planar and len(bits) > 1 and bits[0] > 8)
 
 
 def _pages(image: TiffImagePlugin.TiffImageFile) -> list[int]:

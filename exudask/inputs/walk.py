@@ -35,12 +35,15 @@ class Walk:
         exclude: Sequence[str],
         passed_over: Counter[str],
         pattern: Sequence[str] = (),
+        *,
+        read_exports: bool = False,
     ) -> None:
         self.root = locations.canonical_folder(root)
         self.name = locations.plain_path(root if locations.is_url(root) else os.path.normpath(root))
         self.exclude = exclude
         self.passed_over = passed_over
         self.pattern = pattern
+        self.markers = ("zarr.json",) if read_exports else ("zarr.json", OUTPUT_MARKER)
         self.visited: set[str] = set()
 
     def __iter__(self) -> Iterator[Found]:
@@ -59,7 +62,7 @@ class Walk:
             problem = f"this folder cannot be listed: {locations.why_unreadable(error)}"
             yield found(folder, source, self.root, problem)
             return
-        if excluded or "zarr.json" in entries or OUTPUT_MARKER in entries:
+        if excluded or any(marker in entries for marker in self.markers):
             self.passed_over["stores and exports"] += 1
             return
         for name in sorted(entries):

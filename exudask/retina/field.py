@@ -56,7 +56,7 @@ def _find_in_thumbnail(rgb: Array) -> Field:
     scale = np.array([width / size[0], height / size[1]])
 
     def field(circle: Circle, outline: Array) -> Field:
-        x, y = (circle[:2] * scale).tolist()
+        x, y = (scale * circle[:2]).tolist()
         return Field(x, y, circle.radius * float(scale.mean()), outline * scale)
 
     circle, hull = _by_surround(small)
@@ -108,7 +108,7 @@ def _is_sharp(hull: Array, edges: Edges) -> bool:
 
 
 def _not_surround(small: Array) -> Array:
-    """A surround is neutral, flat and plentiful. There may be several, such as white round black."""
+    """A surround is neutral, flat and plentiful. There may be several: white round black."""
     red, green, blue = cv2.split(small)
     top, bottom = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
     neutral = top - bottom <= _NEUTRAL_CHROMA
@@ -121,7 +121,7 @@ def _not_surround(small: Array) -> Array:
             break
         is_level[max(0, level - _LEVEL_TOLERANCE) : level + _LEVEL_TOLERANCE + 1] = True
         counts[max(0, level - 2 * _LEVEL_TOLERANCE) : level + 2 * _LEVEL_TOLERANCE + 1] = 0
-    return np.asarray(~(neutral & is_level[top]), np.uint8)
+    return np.asarray(~(neutral & is_level.take(top)), np.uint8)
 
 
 def _largest_outline(mask: Array) -> Array | None:

@@ -111,13 +111,25 @@ def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]
 
     window = np.s_[row : row + rows, column : column + columns]
     inside = (inside & circle)[window]
-    scaled = resize(decoded.rgb[y:bottom, x:right], columns, rows)
-    erase_lettering(scaled, inside, side, 1 / float(step.mean()))
-    cv2.max(scaled, (1, 0, 0, 0), scaled)  # type: ignore[call-overload]
+    scaled = _without_lettering(decoded.rgb[y:bottom, x:right], inside, side)
+    cv2.max(scaled, (1, 0, 0, 0), scaled)
     frame = np.zeros((side, side, 3), np.uint8)
     cv2.copyTo(scaled, inside, frame[window])
     placement = (np.concatenate([corner, step]) * decoded.reduction).tolist()
     return frame, Transform(side, decoded.width, decoded.height, *placement)
+
+
+def _without_lettering(crop: Array, inside: Array, side: int) -> Array:
+    """Scale a crop to the shape of `inside`, erasing lettering at the smaller of the two sizes."""
+    rows, columns = inside.shape
+    if len(crop) >= rows:
+        scaled = resize(crop, columns, rows)
+        erase_lettering(scaled, inside, side)
+        return scaled
+    crop = crop.copy()
+    own_inside = cv2.resize(inside, crop.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    erase_lettering(crop, own_inside, side * len(crop) / rows)
+    return resize(crop, columns, rows)
 
 
 def _span(centre: float, radius: float, length: int, side: int) -> tuple[int, int, int, int]:

@@ -49,7 +49,7 @@ def _why_no_fundus(look: Appearance) -> str:
     if _has_vessels(look) and look.redness < 1:
         return ""
     # A fundus whose vessels are lost in haze is still warm, smooth and redder in its darker marks.
-    is_smooth = look.edges < 0.1 and look.edginess < 6.5
+    is_smooth = look.edges < 0.1 and look.edginess < 6.5 and look.focus < 1.5
     if is_smooth and look.blue + look.green < 0.15 and look.redness < 0.9:
         return ""
     if look.glare > 0.3 or look.dark > 0.35:

@@ -18,13 +18,13 @@ _CELLS = 64
 Window = tuple[slice, slice]
 
 
-def erase_lettering(picture: Array, inside: Array, side: int, pixel: float) -> None:
+def erase_lettering(picture: Array, inside: Array, side: float) -> None:
     """Paint over lettering, in place, with the colour of the retina round it.
 
-    `picture` is (y, x, 3) uint8 at the scale of a frame of `side`, and `inside` is its field, as 0
-    and 1. One pixel of the photograph spans `pixel` of its pixels.
+    `picture` is (y, x, 3) uint8 and must not have been enlarged, which would soften its edges.
+    `inside` is its field, as 0 and 1, and `side` the field's diameter.
     """
-    edge = max(1, round(pixel), round(side / 900))
+    edge = max(1, round(side / 1100))
     for window in _sharp_windows(picture, inside, side, edge):
         patch, field = picture[window], inside[window]
         luma = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY)
@@ -42,15 +42,15 @@ def _greenness(rgb: Array) -> Array:
     return cv2.subtract(cv2.extractChannel(rgb, 1), cv2.extractChannel(rgb, 0))
 
 
-def _green_ink(patch: Array, side: int) -> Array:
+def _green_ink(patch: Array, side: float) -> Array:
     """Green and cyan can be no lighter than retina, but nothing small in an eye has their hue."""
     excess = cv2.morphologyEx(_greenness(patch), cv2.MORPH_TOPHAT, _square(side / 60))
     return np.asarray((excess > 15) & (cv2.dilate(excess, _square(side / 150)) > 70), np.uint8)
 
 
-def _sharp_windows(picture: Array, inside: Array, side: int, edge: int) -> Iterator[Window]:
+def _sharp_windows(picture: Array, inside: Array, side: float, edge: int) -> Iterator[Window]:
     """Where brightness steps from one level straight to another, as optics seldom let it."""
-    lag, skip, cell = edge + 1, max(1, side // 320), side / _CELLS
+    lag, skip, cell = edge + 1, max(1, int(side / 320)), max(side, *inside.shape) / _CELLS
     lines = np.ascontiguousarray(picture[::skip])
     luma = cv2.add(cv2.cvtColor(lines, cv2.COLOR_RGB2GRAY), _greenness(lines))
     if luma.shape[1] <= lag:
@@ -90,7 +90,7 @@ class _Layers(NamedTuple):
     depth: Array
 
 
-def _text(patch: Array, luma: Array, side: int, edge: int, *, black: bool = False) -> Array:
+def _text(patch: Array, luma: Array, side: float, edge: int, *, black: bool = False) -> Array:
     """Light lettering, or black, as a mask of 0 and 1."""
     if black:
         patch, luma = ~patch, ~luma
@@ -131,15 +131,18 @@ def _is_written(strokes: Array, values: _Layers, black: bool) -> bool:
         return False
     strength = np.median(values.peak)
     colour = np.median(values.colour[values.contrast >= np.median(values.contrast)], axis=0)
-    is_pure = bool(((colour > 235) | (colour < 40)).all())
     if black and colour.min() < 170:
         return False
-    if (is_pure or (hardness > 0.74 and strength > 55)) and _is_line(strokes):
-        return True
-    length = len(border) / values.depth.max() ** 2
-    is_crisp = softest > 0.72 and hardness > 0.85 and strength > 70
+    is_pure = ((colour > 235) | (colour < 40)).all()
     is_white = colour.min() > 180 and np.ptp(colour) < 40 and strength > 60
-    return bool(length > 12 and (is_crisp or ((is_pure or is_white) and hardness > 0.78)))
+    # Area over squared half-width: about 3 for a spot. Yellow, like exudates, must be longer.
+    length = len(border) / values.depth.max() ** 2
+    if length < (24 if colour[1] - colour[2] > 40 else 8):
+        return False
+    is_crisp = softest > 0.72 and hardness > 0.85 and strength > 90
+    if is_crisp or ((is_pure or is_white) and hardness > 0.78):
+        return True
+    return bool(is_pure or (hardness > 0.74 and strength > 55)) and _is_line(strokes)
 
 
 def _is_line(strokes: Array) -> bool:
@@ -158,7 +161,7 @@ def _is_line(strokes: Array) -> bool:
     return bool(on_baseline >= 0.65 and on_baseline + level >= 1.15)
 
 
-def _boxes(luma: Array, side: int) -> Array:
+def _boxes(luma: Array, side: float) -> Array:
     """White label boxes, whole with their text."""
     ink = np.zeros_like(luma)
     for window, box in _components((luma > 235).view(np.uint8), side / 60):
@@ -169,7 +172,7 @@ def _boxes(luma: Array, side: int) -> Array:
     return ink
 
 
-def _paint_over(patch: Array, ink: Array, field: Array, side: int) -> None:
+def _paint_over(patch: Array, ink: Array, field: Array, side: float) -> None:
     # The margin takes in smoothed edges and JPEG's ringing.
     hole = cv2.dilate(ink, _square(max(2, side / 280)))
     known = (field & (1 - hole)).astype(np.float32)

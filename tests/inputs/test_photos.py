@@ -1,0 +1,212 @@
+import io
+import struct
+import subprocess
+import sys
+import tracemalloc
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+from pydicom import uid
+
+from exudask.errors import BadPhoto
+from exudask.inputs import formats, pictures
+from exudask.inputs.photos import Header, decode, read_header
+from tests.inputs.forms import (
+    FILES,
+    PATIENT,
+    codestream,
+    deep,
+    dicom,
+    jpeg,
+    oriented,
+    photograph,
+    saved,
+    tiff,
+)
+
+# pytest replaces the filter that silences the decoders, which the last test checks.
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+RGB = photograph(side=240)
+HEIGHT, WIDTH = RGB.shape[:2]
+
+
+def error(one, other):
+    return np.abs(one.astype(int) - other).mean()
+
+
+@pytest.mark.parametrize("form", FILES)
+def test_every_form_gives_the_clean_pixels(form, capfd):
+    make, tolerance = FILES[form]
+    data = make(RGB)
+    header, decoded = read_header(data), decode(data)
+    assert (header.width, header.height, header.frames) == (WIDTH, HEIGHT, 1)
+    assert (decoded.width, decoded.height, decoded.reduction) == (WIDTH, HEIGHT, 1)
+    assert decoded.rgb.dtype == np.uint8 and decoded.rgb.flags.c_contiguous
+    assert error(decoded.rgb, RGB) <= 1.5 * tolerance
+    assert formats.is_picture(data[: formats.HEAD_BYTES])
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("form", FILES)
+def test_every_truncated_form_fails(form, capfd):
+    data = FILES[form][0](RGB)
+    for length in (140, 200, len(data) // 2, len(data) * 8 // 10):
+        with pytest.raises(BadPhoto, match="truncated"):
+            decode(data[:length])
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "form", ["JPEG EXIF 6", "PNG", "TIFF LZW", "WebP", "DICOM JPEG", "DICOM RGB"]
+)
+def test_random_damage_gives_pixels_or_a_reason(form):
+    data, rng, reasons = FILES[form][0](RGB), np.random.default_rng(0), set()
+    for _ in range(60):
+        damaged = np.frombuffer(data, np.uint8).copy()
+        damaged[rng.integers(-200, 700, 6)] = rng.integers(0, 256, 6)
+        try:
+            assert decode(damaged.tobytes()).rgb.shape[2] == 3
+        except BadPhoto as refusal:
+            reasons.add(str(refusal))
+    assert reasons and not any("Okonkwo" in reason for reason in reasons)
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (b"", "empty"),
+        (b"<html>403 Forbidden</html>", "not a JPEG"),
+        (b"%PDF-1.7" + bytes(200), "not a JPEG"),
+        (b"\0\0\0\x18ftypheic" + bytes(200), "export it as JPEG"),
+        (tiff(RGB, subfiletype=1), "camera RAW"),
+        (tiff(np.moveaxis(deep(RGB, 12), 2, 0), planarconfig="separate"), "interleaved"),
+        (bytes(128) + b"DICM", "holds no picture"),
+        (dicom([RGB], "RGB", uid.MPEG2MPML, jpeg), "compression .MPEG2"),
+        (dicom([RGB], NumberOfFrames=5000), "1024 frames"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_reasons_say_what_is_wrong(data, reason):
+    with pytest.raises(BadPhoto, match=reason):
+        decode(data)
+
+
+def png_claiming(side):
+    data = saved(RGB, "PNG")
+    chunk = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
+    return data[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + data[33:]
+
+
+@pytest.mark.parametrize("read", [read_header, decode])
+@pytest.mark.parametrize("side", [9000, 12000, 60000])
+def test_too_many_pixels_are_refused_from_the_header(read, side):
+    files = png_claiming(side), dicom([RGB], Rows=side, Columns=side)
+    tracemalloc.start()
+    for data in files:
+        with pytest.raises(BadPhoto, match="80 megapixels"):
+            read(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6
+
+
+def test_too_many_bytes(monkeypatch):
+    monkeypatch.setattr(pictures, "MAX_BYTES", 1000)
+    with pytest.raises(BadPhoto, match="over the limit"):
+        read_header(jpeg(RGB))
+
+
+@pytest.mark.parametrize("trouble", [MemoryError, ImportError])
+def test_the_machines_troubles_are_not_blamed_on_the_file(trouble, monkeypatch):
+    def fail(*_, **__):
+        raise trouble
+
+    monkeypatch.setattr(Image, "open", fail)
+    with pytest.raises(trouble):
+        decode(b"\xff\xd8\xff")
+
+
+@pytest.mark.parametrize("form", ["JPEG", "JPEG EXIF 6", "DICOM JPEG"])
+def test_jpeg_is_reduced_as_far_as_allowed(form):
+    decoded = decode(FILES[form][0](RGB), min_side=56)
+    assert (decoded.width, decoded.height, decoded.reduction) == (WIDTH, HEIGHT, 2)
+    assert error(decoded.rgb, RGB.reshape(HEIGHT // 2, 2, -1, 2, 3).mean((1, 3))) < 2
+
+
+def pages(frames):
+    with tifffile.TiffWriter(file := io.BytesIO()) as writer:
+        for frame in frames:
+            writer.write(frame, photometric="rgb")
+            writer.write(frame[::8, ::8], photometric="rgb", subfiletype=1)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        dicom,
+        lambda frames: dicom(frames, "YBR_FULL_422", uid.JPEGBaseline8Bit, jpeg),
+        lambda frames: dicom(frames, "RGB", uid.JPEG2000Lossless, codestream),
+        pages,
+        lambda frames: pages([deep(frame, 12) for frame in frames]),
+    ],
+)
+def test_each_frame_is_decoded(make):
+    frames = [RGB, RGB[::-1].copy(), RGB[:, ::-1].copy()]
+    data = make(frames)
+    assert read_header(data).frames == 3
+    for index, frame in enumerate(frames):
+        assert error(decode(data, index=index).rgb, frame) < 2.5
+
+
+def test_pages_have_their_own_sizes():
+    assert read_header(pages([RGB, RGB[:100, :150]]), index=1) == Header(150, 100, 2)
+
+
+def test_laterality_and_camera_are_all_that_is_kept():
+    tags = {"ImageLaterality": "L", "ManufacturerModelName": "TRC-NW400 "}
+    assert read_header(dicom([RGB], **tags)) == Header(WIDTH, HEIGHT, 1, "L", "TRC-NW400")
+    assert read_header(dicom([RGB], Laterality="R")).laterality == "R"
+    exif = Image.Exif()
+    exif[0x0110], exif[0x013B] = "CR-2 AF\0\0", PATIENT
+    assert read_header(jpeg(RGB, exif=exif)) == Header(WIDTH, HEIGHT, camera="CR-2 AF")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda grey: saved(grey, "PNG"),
+        lambda grey: saved(deep(grey, 16), "PNG"),
+        lambda grey: saved(deep(grey, 12), "TIFF"),
+        lambda grey: saved(grey / np.float32(255), "TIFF"),
+        lambda grey: dicom([grey], "MONOCHROME2"),
+    ],
+)
+def test_grey_becomes_rgb(make):
+    assert (decode(make(RGB[..., 0].copy())).rgb == RGB[..., :1]).all()
+
+
+def test_threads_do_not_disturb_each_other():
+    files = [oriented(RGB, 6), dicom([RGB]), tiff(deep(RGB, 12)), saved(RGB, "PNG")] * 8
+    with ThreadPoolExecutor(4) as pool:
+        for data, decoded in zip(files, pool.map(decode, files), strict=True):
+            assert (decoded.rgb == decode(data).rgb).all()
+
+
+def test_no_header_value_reaches_stderr_or_the_log(tmp_path):
+    file = tmp_path / "odd.dcm"
+    file.write_bytes(
+        dicom([RGB], SpecificCharacterSet="ISO_IR 100").replace(b"ISO_IR 100", b"Okonkwo Ad")
+    )
+    script = (
+        "import logging, sys; logging.basicConfig(level='DEBUG')\n"
+        "from exudask.inputs.photos import decode, read_header\n"
+        "data = open(sys.argv[1], 'rb').read(); read_header(data); print(decode(data).width)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script, file], capture_output=True, text=True)
+    assert (ran.stdout.strip(), ran.stderr) == (str(WIDTH), "")
