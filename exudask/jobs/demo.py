@@ -10,7 +10,7 @@ import numpy as np
 from exudask.jobs.engine import Compute
 from exudask.jobs.evaluate import evaluate
 from exudask.jobs.export import export
-from exudask.jobs.outputs import output_folder
+from exudask.jobs.outputs import output_folder, whole_file
 from exudask.jobs.report import report
 from exudask.jobs.screen import Summary, ingest, screen
 from exudask.report.overlay import encode
@@ -30,16 +30,16 @@ class Demo:
     summary: Summary
 
 
-def write_synthetic_photos(folder: str | Path) -> tuple[Path, Path]:
-    """Write nine photographs, one too blurred to judge, and masks. Gives the two folders."""
+def write_synthetic_photos(folder: str | Path, count: int = 9) -> tuple[Path, Path]:
+    """Write photographs, the last too blurred to judge, and masks. Gives the two folders."""
     photos, masks = Path(folder) / "synthetic", Path(folder) / "synthetic-masks"
     for each in (photos, masks):
         each.mkdir(parents=True, exist_ok=True)
-    for seed, clusters in enumerate([*_CLUSTERS, 0]):
-        rgb, mask = synthetic_photo(seed, clusters)
+    for seed in range(count):
+        rgb, mask = synthetic_photo(seed, _CLUSTERS[seed % len(_CLUSTERS)])
         if seed % 2:  # The other eye.
             rgb, mask = rgb[:, ::-1], mask[:, ::-1]
-        if seed == len(_CLUSTERS):
+        if seed == count - 1:
             rgb = cv2.GaussianBlur(rgb, (0, 0), 24)
         picture = np.ascontiguousarray(rgb)
         cv2.putText(
@@ -51,7 +51,8 @@ def write_synthetic_photos(folder: str | Path) -> tuple[Path, Path]:
             (masks / f"{name}.png", encode(mask * np.uint8(255), ".png")),
         ):
             if not file.exists():
-                file.write_bytes(content)
+                with whole_file(file) as draft:
+                    draft.write_bytes(content)
     return photos, masks
 
 

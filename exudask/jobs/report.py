@@ -57,7 +57,7 @@ def report(
         mistakes=mistakes,
         evaluations=_evaluations(study.store),
         run=study.run,
-        model=study.run and stored_model(study.store, study.run),
+        model=stored_model(study.store, study.run) if study.run else None,
         listing_unfinished=study.catalogue.listing_unfinished,
         narrowed=narrowed + [f"since {since}"] * (since is not None),
         note=note,

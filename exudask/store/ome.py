@@ -79,5 +79,5 @@ def _write_image(group: zarr.Group, name: str, levels: list[Array], more: dict[s
             {"type": "translation", "translation": [0.0, (step - 1) / 2, (step - 1) / 2]},
         ]
         datasets.append({"path": str(number), "coordinateTransformations": transforms})
-    multiscales = [{"name": name, "axes": _AXES, "datasets": datasets}]
+    multiscales: Any = [{"name": name, "axes": _AXES, "datasets": datasets}]
     group.attrs["ome"] = {"version": _VERSION, "multiscales": multiscales, **more}
