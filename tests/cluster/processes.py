@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from urllib.request import ProxyHandler, build_opener
 
 import psutil
 
@@ -41,6 +42,10 @@ def scheduler(folder, *arguments, env=None):
 def worker(address, folder, *arguments, env=None):
     options = ("--no-nanny", "--nthreads", "1", "--local-directory", folder, *arguments)
     return _process("worker", address, *options, folder=folder, env=env)
+
+
+def fetch(url):
+    return build_opener(ProxyHandler({})).open(url, timeout=60).read().decode()
 
 
 def family(pid):

@@ -8,20 +8,15 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 import exudask
 from exudask.jobs.local_cluster import _dashboard_address
-from tests.cluster.processes import all_gone, family, listening
+from tests.cluster.processes import all_gone, family, fetch, listening
 from tests.support import archive, finish, judged, results, screen, start, wait_for
 
 LOCAL = ("--scheduler", "local", "--workers", 1)
-
-
-def fetch(url):
-    return build_opener(ProxyHandler({})).open(url, timeout=60).read().decode()
 
 
 @contextmanager
@@ -43,7 +38,6 @@ def test_a_job_shows_its_metrics_on_loopback_only_and_leaves_no_process(tmp_path
             line = f'photographs_total{{outcome="{outcome}",task="screen_probe"}} {count}.0'
             wait_for(lambda line=line: line in fetch(f"{dashboard}/metrics"))
         assert 'stage_seconds_total{stage="detect"' in fetch(f"{dashboard}/metrics")
-        assert "photographs/s" in fetch(f"{dashboard}/json/identity.json")
         processes = family(process.pid)
         sockets = listening(processes)
         assert len(sockets) >= 5  # The scheduler and the worker have two each, and the nanny one.

@@ -1,8 +1,10 @@
 """Clusters that someone else started."""
 
 import os
+import platform
 import signal
 import socket
+import subprocess
 import sys
 import time
 from functools import partial
@@ -14,7 +16,7 @@ from distributed import Client, LocalCluster, Security
 import exudask
 from exudask.errors import ExudaskError
 from exudask.jobs.engine import Threads, open_engine
-from tests.cluster.processes import scheduler, worker
+from tests.cluster.processes import fetch, scheduler, worker
 from tests.cluster.s3_server import placeless, upload
 from tests.support import archive, finish, judged, rows, screen, start, wait_for
 
@@ -64,10 +66,17 @@ def test_without_the_option_a_job_goes_where_dask_is_configured(cluster, tmp_pat
         assert isinstance(engine, Threads)
 
 
-def test_jobs_have_readable_names_and_spans(cluster, tmp_path):
+def test_jobs_have_readable_names_spans_and_metrics(cluster, tmp_path):
     screen(archive(tmp_path / "in", 1), tmp_path / "store", scheduler=cluster)
     assert "screen_probe" in cluster.scheduler.task_prefixes
     assert ("exudask screen",) in cluster.scheduler.extensions["spans"].spans_search_by_name
+    [worker] = cluster.scheduler.workers.values()
+    wait_for(lambda: worker.metrics.get("photographs") == 1, 20)
+    assert (worker.metrics["failed"], "photographs/s" in worker.metrics) == (0, True)
+    port = cluster.workers[0].http_server.port
+    assert 'exudask_photographs_total{outcome="screened"}' in fetch(
+        f"http://127.0.0.1:{port}/metrics"
+    )
 
 
 def test_workers_limits_the_share_of_a_larger_cluster(cluster):
@@ -92,6 +101,24 @@ def test_a_stopped_job_frees_the_cluster(cluster, tmp_path):
         engine.submit(until_cancelled, "wait", None)
         wait_for(lambda: state.executing_count)
     wait_for(lambda: not state.executing_count, 20)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="concerns glibc's allocator")
+def test_a_nannys_worker_reuses_its_memory():
+    script = (
+        "import resource, numpy\n"
+        "from exudask.jobs.on_worker import _reuse_memory\n"
+        "for _ in range(2):\n"
+        "    before = resource.getrusage(0).ru_minflt\n"
+        "    for _ in range(100):\n"
+        "        numpy.ones(100_000)\n"
+        "    print(resource.getrusage(0).ru_minflt - before)\n"
+        "    _reuse_memory()\n"
+    )
+    nanny = {"MALLOC_TRIM_THRESHOLD_": "65536"}
+    faults = subprocess.check_output([sys.executable, "-c", script], env=os.environ | nanny)
+    before, after = map(int, faults.split())
+    assert after < before / 10
 
 
 def test_a_named_cluster_that_is_not_there_is_an_error(tmp_path):
