@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -80,7 +81,9 @@ def read_labels(
                 f"Line {line} of the table {title} has {text!r} under {verdicts!r}: "
                 f"write {allowed}, or leave it empty."
             )
-        columns = {column: cell for column, cell in row.items() if column not in spent}
+        columns = {
+            column: normalize("NFC", cell) for column, cell in row.items() if column not in spent
+        }
         label = Label(row[names] or row.get("source", ""), vocabulary[word], columns, line)
         if label.label and not label.name:
             raise UsageError(f"Line {line} of the table {title} has a label but no {names!r}.")

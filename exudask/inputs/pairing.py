@@ -102,7 +102,7 @@ class NameIndex:
 def _parts(name: str) -> Parts:
     # A leading apostrophe keeps a spreadsheet from reading a cell as a number or a formula.
     path = plain_path(name.strip().removeprefix("'")).replace("\\", "/")
-    parts = unicodedata.normalize("NFC", path).split("/")
+    parts = unicodedata.normalize("NFKC", path).split("/")
     return tuple(part for part in parts if part not in ("", ".", "..")) or ("",)
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from itertools import islice
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -68,6 +69,7 @@ def _path_column(table: pd.DataFrame, title: str) -> str:
         [name for name in by_file if name in pictures and not by_path],
         pictures + by_path,
         by_file,
+        ["column 1"] if list(table.columns) == ["column 1"] else [],
     )
     candidates = next(filter(None, tiers), [])
     if len(candidates) > 1:
@@ -158,5 +160,7 @@ def _stream(
             is_remote = locations.is_url(resolve.root) or any(map(locations.is_url, cells))
             files = pool.map(resolve, cells) if is_remote else map(resolve, cells)
             for row, file in zip(batch, files, strict=True):
-                columns = {name: text for name, text in row.items() if name not in hidden}
+                columns = {
+                    name: normalize("NFC", text) for name, text in row.items() if name not in hidden
+                }
                 yield replace(file, columns=columns, pseudonym=row[ids] if ids else "")

@@ -166,13 +166,13 @@ def _usual_filling(rows: list[Row]) -> int:
 
 def _named_header(rows: list[Row], is_header: Recogniser) -> int | None:
     """The row above the data that holds an expected name, and names the most columns."""
-    filling = {}
+    widths = {}
     for place, (_, cells) in enumerate(rows[:_SAMPLE]):
         if any(map(_names_picture, cells)):
             break
         if any(is_header(column_key(cell)) for cell in cells):
-            filling[place] = sum(map(bool, cells))
-    return max(filling, key=filling.__getitem__, default=None)
+            widths[place] = len(cells)
+    return max(widths, key=widths.__getitem__, default=None)
 
 
 def _under_header(rows: list[Row], is_header: Recogniser, title: str) -> pd.DataFrame:
@@ -181,12 +181,14 @@ def _under_header(rows: list[Row], is_header: Recogniser, title: str) -> pd.Data
         usual = _usual_filling(rows)
         place = next(at for at, (_, cells) in enumerate(rows) if sum(map(bool, cells)) >= usual)
     header = rows[place][1]
-    if any(map(_names_picture, header)):
+    if any(map(_names_picture, header)) or (len(header) == 1 and re.search(r"[/\\]", header[0])):
         header, body = [], rows
     else:
         # Tables that were pasted together repeat their header.
         body = [row for row in rows[place + 1 :] if row[1] != header]
-    width = len(header) or max(len(cells) for _, cells in body)
+    if body and column_key(body[-1][1][0]) in ("total", "totals", "sum"):
+        body = body[:-1]
+    width = len(header) or max((len(cells) for _, cells in body), default=0)
     if wide := next((line for line, cells in body if len(cells) > width), None):
         raise UsageError(
             f"Line {wide} of the table {title} has more cells than its header: "

@@ -121,7 +121,7 @@ def _not_surround(small: Array) -> Array:
             break
         is_level[max(0, level - _LEVEL_TOLERANCE) : level + _LEVEL_TOLERANCE + 1] = True
         counts[max(0, level - 2 * _LEVEL_TOLERANCE) : level + 2 * _LEVEL_TOLERANCE + 1] = 0
-    return np.asarray(~(neutral & is_level.take(top)), np.uint8)
+    return np.asarray(~(neutral & is_level.take(np.asarray(top, np.uint8))), np.uint8)
 
 
 def _largest_outline(mask: Array) -> Array | None:

@@ -49,6 +49,7 @@ FORMS = {
     "empty columns.csv": text([["", *row, "", ""] for row in ROWS]).encode(),
     "other case.CSV": text([[" IMAGE", "Exudates ", "Patient"], *ROWS[1:]]).encode(),
     "pasted together.csv": text([*ROWS[:2], ROWS[0], *ROWS[2:]]).encode(),
+    "total.csv": text([*ROWS, ["Total", "3"]]).encode(),
     "book.xlsx": lambda path: workbook(path, [["Notes"]], [["Clinic A"], [], *ROWS]),
     "columns.parquet": pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_parquet,
 }
@@ -173,6 +174,11 @@ def test_a_plain_list_keeps_its_commas(written):
     names = ["Smith, J.jpg", "Jones, K; left.jpg"]
     files = list(discover([written("\n".join(names), "list.txt", names)]))
     assert [(file.source, file.size) for file in files] == [(name, 5) for name in names]
+
+
+def test_a_list_without_header_or_extensions_keeps_its_first_line(written):
+    names = ["dicom/IM1", "dicom/IM2"]
+    assert [file.source for file in discover([written("\n".join(names), "l.txt", names)])] == names
 
 
 def test_paths_as_people_write_them(written, tmp_path):
