@@ -13,6 +13,7 @@ from exudask.jobs.export import export
 from exudask.jobs.outputs import output_folder, whole_file
 from exudask.jobs.report import report
 from exudask.jobs.screen import Summary, ingest, screen
+from exudask.methods.registry import DEFAULT_METHOD
 from exudask.report.overlay import encode
 from exudask.retina.synthetic import synthetic_photo
 
@@ -61,7 +62,8 @@ def demo(output: str | Path = "exudask-demo", **compute: Unpack[Compute]) -> Dem
     folder = output_folder(output, "demo files")
     photos, masks = write_synthetic_photos(folder)
     store = folder / "demo.zarr"
-    summary = screen(photos, store, **compute)
+    # Named, so that an earlier version's demo in this folder does not hold the model back.
+    summary = screen(photos, store, method=DEFAULT_METHOD, make_current=True, **compute)
     ingest(None, store, masks=masks, **compute)
     export(
         store,

@@ -11,6 +11,9 @@ from exudask.arrays import Array
 from exudask.report.overlay import encode, shrink
 
 _THUMBNAIL_SIDE = 480
+_LONGEST_JPEG = 65_500
+# In pixels. Without their staircases, outlines are several times quicker to paint.
+_SLACK = 0.8
 _LANDMARKS = ("disc_x", "disc_y", "disc_diameter", "fovea_x", "fovea_y")
 
 
@@ -23,8 +26,7 @@ def eye_files(
     """
     # Skipping pixels first makes this several times quicker, and no worse at that size.
     stride = max(1, max(rgb.shape) // (3 * _THUMBNAIL_SIDE))
-    fewer = cv2.resize(rgb, None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_NEAREST)
-    thumbnail, name = shrink(fewer, _THUMBNAIL_SIDE), result["photo_id"]
+    thumbnail, name = shrink(rgb[::stride, ::stride], _THUMBNAIL_SIDE), result["photo_id"]
     drawing = {part: result[part] for part in _LANDMARKS} | {
         "width": rgb.shape[1],
         "height": rgb.shape[0],
@@ -33,18 +35,18 @@ def eye_files(
         "truth": "" if truth is None else svg_path(truth),
     }
     return {
-        f"{name}.jpg": encode(rgb, ".jpg"),
+        f"{name}.jpg": encode(shrink(rgb, _LONGEST_JPEG), ".jpg"),
         f"{name}.small.jpg": encode(thumbnail, ".jpg"),
         f"{name}.js": f"DRAWINGS.set({json.dumps(name)}, {json.dumps(drawing)});\n".encode(),
     }
 
 
 def svg_path(mask: Array) -> str:
-    """The borders of a bool mask's parts and of their holes, through the border pixels' centres."""
+    """The borders of a bool mask's parts and of their holes, along the border pixels' centres."""
     contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     parts = []
     for contour in contours:
-        points = contour[:, 0]
+        points = cv2.approxPolyDP(contour, _SLACK, closed=True)[:, 0]
         # Browsers do not stroke a path of no length, which would hide a lesion of one pixel.
         steps = " ".join(map(str, np.diff(points, axis=0).ravel().tolist())) or ".01 0"
         parts.append(f"M{points[0, 0]} {points[0, 1]}l{steps}z")

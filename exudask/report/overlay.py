@@ -62,11 +62,8 @@ def draw_overlay(rgb: Array, mask: Array, result: Mapping[str, Any], note: str =
 
 def shrink(rgb: Array, longest: int) -> Array:
     scale = longest / max(rgb.shape[:2])
-    return (
-        rgb
-        if scale >= 1
-        else cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    )
+    size = [max(1, round(length * scale)) for length in rgb.shape[1::-1]]
+    return rgb if scale >= 1 else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
 
 
 def encode(picture: Array, extension: str) -> bytes:

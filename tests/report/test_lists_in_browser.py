@@ -111,6 +111,9 @@ def test_nothing_overflows_a_tablet(visit, pages):
         page.tap(f".tabs [href='#{tab}']")
         expect(page.locator(f"[data-tab={tab}]")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == TABLET["viewport"]["width"]
+    for width in (768, 1024, 1200):
+        page.set_viewport_size({"width": width, "height": 820})
+        assert page.locator(".rows .name").first.bounding_box()["width"] > 140
 
 
 @pytest.mark.parametrize("count", [3_000, 500_000])

@@ -1,6 +1,8 @@
+import io
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 
 import cv2
 import numpy as np
@@ -9,6 +11,7 @@ from PIL import Image
 
 import exudask
 from exudask.jobs import report as job
+from exudask.report.eye_files import eye_files
 from tests.support import archive, put
 
 
@@ -38,6 +41,15 @@ def test_a_turned_photograph_is_written_whole_and_as_displayed(clinic, pages):
         assert image.size == (row.width, row.height) == (906, 706)
         assert not image.getexif()
         assert cv2.PSNR(np.asarray(image), study.photo("turned.jpg")) > 40
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (70_000, 2)])
+def test_a_picture_of_any_shape_gets_its_files(shape):
+    """Whatever can be decoded may be listed as ungradable."""
+    result = defaultdict(type(None), photo_id="a")
+    files = eye_files(np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool), None, result)
+    for name, longest in (("a.jpg", 65_500), ("a.small.jpg", 480)):
+        assert max(Image.open(io.BytesIO(files[name])).size) == min(max(shape), longest)
 
 
 def test_writing_again_drops_a_forgotten_photograph_and_keeps_the_readers_files(

@@ -5,6 +5,7 @@
 const DRAWINGS = new Map(); // Each photograph's script adds its own.
 const styles = getComputedStyle(document.documentElement);
 const colourOf = (layer) => styles.getPropertyValue(`--${layer}`);
+const REACH = 1.5; // How far, in its own pixels, a lesion may reach beyond its simplified border.
 const GREEN_LUMINANCE = 0.59; // Of the canvas's blend modes.
 
 async function loadDrawing(row) {
@@ -43,7 +44,7 @@ function paint(box, picture, drawing, view, layers) {
 
   for (const context of [truth, found]) context.translate(0.5, 0.5); // To pixels' centres.
   const dot = 1 / view.scale;
-  const gap = Math.min(1.5 + 2 * view.scale, 6);
+  const gap = Math.min(1.25 + view.scale, 2.5);
   if (layers.landmarks) paintLandmarks(found, drawing, dot);
   if (layers.exudates) {
     paintOutlines(found, drawing.paths.exudates, colourOf("exudates"), { gap, width: 1.25, dot });
@@ -105,10 +106,10 @@ function paintLandmarks(context, { disc_x, disc_y, disc_diameter, fovea_x, fovea
 function paintOutlines(context, path, colour, { gap, width, dot }) {
   context.lineJoin = context.lineCap = "round";
   context.strokeStyle = colour;
-  context.lineWidth = Math.SQRT2 + 2 * (gap + width) * dot;
+  context.lineWidth = 2 * (REACH + (gap + width) * dot);
   context.stroke(path);
   context.globalCompositeOperation = "destination-out";
-  context.lineWidth = Math.SQRT2 + 2 * gap * dot;
+  context.lineWidth = 2 * (REACH + gap * dot);
   context.stroke(path);
   context.fill(path, "evenodd");
 }
