@@ -209,6 +209,8 @@ class Coordinator:
             if is_mounted(file["root"]):
                 return "the file was listed, and is no longer there"
             raise ExudaskError("An input folder has vanished: is it still mounted?") from None
+        if self._watching and self._engine.in_process:
+            return None
         raise ExudaskError(
             "A worker cannot read files that this machine can: "
             "give the workers the same mounts and credentials."

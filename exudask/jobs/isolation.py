@@ -66,9 +66,14 @@ class Supervised(Generic[Result]):
     def _in_thread(self) -> Result:
         messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
         abandoned = threading.Event()
-        _start(self.work, messages.put, {}, abandoned)
+        thread = _start(self.work, messages.put, {}, abandoned)
         try:
             return self._follow(messages)
+        except Cancelled:
+            # Native code that is still running when Python exits can abort the process.
+            abandoned.set()
+            thread.join(self.timeout)
+            raise
         finally:
             abandoned.set()
 
@@ -114,7 +119,7 @@ def _start(
     send: Callable[[Message], None],
     condemned: dict[Position, str],
     cancelled: threading.Event,
-) -> None:
+) -> threading.Thread:
     pulse = Pulse(lambda position: send(("at", position)), condemned, cancelled)
 
     def perform() -> None:
@@ -128,7 +133,9 @@ def _start(
             send(("error", error))
 
     # A daemon, so that one that hangs cannot keep the process from ending.
-    threading.Thread(target=perform, daemon=True, name="exudask-batch").start()
+    thread = threading.Thread(target=perform, daemon=True, name="exudask-batch")
+    thread.start()
+    return thread
 
 
 def _relay(pipe: IO[bytes], messages: "queue.SimpleQueue[Message]") -> None:

@@ -111,6 +111,10 @@ def ingest(
     truth = TruthFiles.find(masks, labels, label_column, name_column)
     if not as_list(inputs) and truth is None:
         raise UsageError("Give photographs, --masks or --labels to ingest.")
+    if masks and Path(masks).resolve() in {Path(each).resolve() for each in as_list(inputs)}:
+        raise UsageError(
+            "Masks would be taken for photographs: keep them in a folder of their own."
+        )
     exclude = [Backend(store).url, *as_list(masks)]
     listed = _start_listing(inputs, exclude, False, id_column, path_column)
     with open_engine("ingest", **compute) as engine, Writer(store, create=bool(listed)) as writer:

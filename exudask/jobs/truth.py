@@ -65,10 +65,12 @@ class TruthSummary:
 def add_truth(writer: Writer, engine: Engine, files: TruthFiles, *, replace: bool) -> TruthSummary:
     """Commit all of the truth that can be paired, or on a conflict none of it."""
     catalogue = Catalogue(writer, None)
-    items = {item.photo["photo_id"]: item for item in catalogue.items(catalogue.table)}
-    summary = TruthSummary()
-    masks = _pair([mask.source for mask in files.masks], items, summary, masks=True)
-    labels = _pair([label.name for label in files.labels], items, summary, masks=False)
+    table, summary = catalogue.table, TruthSummary()
+    known_as = _names_of_photos(catalogue)
+    masks = _pair([mask.source for mask in files.masks], known_as, summary, masks=True)
+    labels = _pair([label.name for label in files.labels], known_as, summary, masks=False)
+    paired = table[table["photo_id"].isin(masks.keys() | labels.keys())]
+    items = {item.photo["photo_id"]: item for item in catalogue.items(paired)}
     changes = [
         _Change(
             items[name],
@@ -96,22 +98,22 @@ def add_truth(writer: Writer, engine: Engine, files: TruthFiles, *, replace: boo
     return summary
 
 
+def _names_of_photos(catalogue: Catalogue) -> dict[str, list[str]]:
+    """By photo id: the name that outputs show, and then the others that it goes by."""
+    stored = catalogue.photos.select(["photo_id", "source", "uri", "pseudonym"]).to_pydict()
+    shown = catalogue.table["source"].sort_index()[: catalogue.photos.num_rows]
+    rows = zip(shown, *stored.values(), strict=True)
+    return {name: [first, *filter(None, others)] for first, name, *others in rows}
+
+
 def _pair(
-    names: list[str], items: dict[str, Item], summary: TruthSummary, *, masks: bool
+    names: list[str], known_as: dict[str, list[str]], summary: TruthSummary, *, masks: bool
 ) -> dict[str, list[int]]:
-    known_as = {
-        name: [
-            n
-            for n in (item.source, item.photo["source"], item.photo["uri"], item.photo["pseudonym"])
-            if n
-        ]
-        for name, item in items.items()
-    }
     matches = match_names(names, known_as, masks=masks)
     unmatched = summary.unmatched_masks if masks else summary.unmatched_labels
     unmatched += [names[index] for index in matches.unmatched]
     for index, candidates in matches.ambiguous.items():
-        sources = ", ".join(items[name].source for name in candidates[:4])
+        sources = ", ".join(known_as[name][0] for name in candidates[:4])
         summary.rejected.append(f"{names[index]} could belong to any of {sources}")
     paired: dict[str, list[int]] = {}
     for index, name in matches.paired.items():

@@ -25,7 +25,7 @@ INDEX = "index"
 NESTED = (RUNS, METRICS, FEATURES)
 
 _TEXT, _INTEGER, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
-_TIME = pa.timestamp("s", tz="UTC")
+_TIME = pa.timestamp("ms", tz="UTC")  # Parquet has no coarser unit.
 _BLOB = {"offset": _INTEGER, "length": _INTEGER, "crc32": _INTEGER}
 _PLACE = {"key": _INTEGER, "uri": _TEXT, "columns": _TEXT, "pseudonym": _TEXT}
 
@@ -49,7 +49,7 @@ _COLUMNS = {
     | dict.fromkeys(("frame_left", "frame_top", "frame_step_x", "frame_step_y"), _REAL)
     | {"mask_level": _INTEGER, "slot": _INTEGER, "nonzero": _INTEGER},
     METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn"), _INTEGER),
-    FEATURES: {"photo_id": _TEXT, "values": pa.list_(_REAL)},
+    FEATURES: {"photo_id": _TEXT, "values": pa.list_(pa.field("element", _REAL))},
 }
 FLAT = tuple(kind for kind in _COLUMNS if kind not in NESTED)
 

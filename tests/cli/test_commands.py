@@ -57,6 +57,7 @@ def test_exit_statuses(cli, tmp_path):
         ("screen -o s", 2, "no store"),
         ("screen in -o in", 2, ""),
         ("ingest in -o s --labels absent.csv", 2, "absent.csv"),
+        ("ingest in -o s --masks in", 2, "folder of their own"),
         ("status s", 2, "no store"),
         ("export in --table t.csv", 2, "not an exudask store"),
     ],
