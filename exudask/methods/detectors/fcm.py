@@ -7,6 +7,7 @@ from functools import partial
 
 import dask.array as da
 import numpy as np
+from dask.local import get_sync
 
 from exudask.arrays import Array
 from exudask.features.stack import per_image
@@ -50,7 +51,7 @@ class ClusteringMethod(Method[ClusterSettings]):
     def stages(self, frame: Array) -> tuple[EdgeFeatures, Segmentation]:
         """Every step's result for one frame, as NumPy arrays without the `image` axis."""
         lazy = edge_features(da.from_array(frame[None], chunks=-1), self.settings)
-        arrays, planes = da.compute(vars(lazy), lazy.planes, scheduler="synchronous")
+        arrays, planes = da.compute(vars(lazy), lazy.planes, scheduler=get_sync)
         found = EdgeFeatures(**{name: stack[0] for name, stack in arrays.items()})
         return found, segment(planes[0], found.searched, found.rgb, found.intensity, self.settings)
 

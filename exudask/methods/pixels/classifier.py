@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 import dask.array as da
 import numpy as np
+from dask.local import get_sync
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
@@ -102,7 +103,7 @@ class PixelClassifier(Method[SettingsT]):
         lazy = self.planes(da.from_array(frame[None], chunks=-1, name=False))
         # Computing arrays would copy their blocks into a new one.
         blocks = [stack.to_delayed(optimize_graph=False).item() for stack in lazy]
-        planes, searched = da.compute(*blocks, scheduler="synchronous")
+        planes, searched = da.compute(*blocks, scheduler=get_sync)
         return planes[0], searched[0]
 
     def stages(self, frame: Array) -> PixelStages:
