@@ -20,8 +20,9 @@ def cells(values: dict, *names: str) -> list[str]:
     return ["-" if values[name] is None else f"{values[name]:.3f}" for name in names]
 
 
-def interval(measures: dict, name: str) -> str:
-    return "[{:.2f}, {:.2f}]".format(*measures["intervals"][name])
+def precision_with_interval(pixels: dict) -> str:
+    low, high = pixels["intervals"]["average_precision"]
+    return f"{pixels['pooled']['average_precision']:.3f} [{low:.2f}, {high:.2f}]"
 
 
 def main() -> None:
@@ -47,7 +48,7 @@ def main() -> None:
             (
                 [
                     run["method"],
-                    f"{run['pixels']['pooled']['average_precision']:.3f} {interval(run['pixels'], 'average_precision')}",
+                    precision_with_interval(run["pixels"]),
                     *cells(run["pixels"]["pooled"], *pooled),
                     CLAIMS[run["method"]],
                 ]

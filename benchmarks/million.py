@@ -1,4 +1,4 @@
-"""The coordinator with workers that cost nothing, and a simulated store of a million photographs."""
+"""The coordinator with workers that cost nothing, and a simulated store of a million rows."""
 
 import hashlib
 import os

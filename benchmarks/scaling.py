@@ -1,4 +1,4 @@
-"""How time and memory grow with the archive and with the workers, and how soon `--watch` answers."""
+"""How time and memory grow with the archive and the workers, and how soon `--watch` answers."""
 
 import shutil
 import statistics
@@ -10,6 +10,7 @@ import cv2
 
 import exudask
 from benchmarks.measuring import (
+    Cost,
     command,
     copies,
     cpu_each,
@@ -84,6 +85,11 @@ def main() -> None:
             "screen", inputs, "-o", folder / "local", "--scheduler", "local", "--workers", 2
         )
         each = (one.cpu - alone.cpu) / 399
+
+        def gain(whole: Cost, start_up: Cost) -> str:
+            steady = (one.wall - alone.wall) / (whole.wall - start_up.wall)
+            return f"{whole.wall:.1f} s, {one.wall / whole.wall:.2f}×; start-up aside {steady:.2f}×"
+
         latencies = watch_latencies(originals, folder / "watch")
         print_table(
             ["400 photographs, net", "measured"],
@@ -93,15 +99,15 @@ def main() -> None:
                 ("one thread", f"{one.wall:.1f} s, of which start-up {alone.wall:.1f} s"),
                 (
                     "two threads",
-                    f"{two.wall:.1f} s, {one.wall / two.wall:.2f}×; start-up aside {(one.wall - alone.wall) / (two.wall - alone.wall):.2f}×",
+                    gain(two, alone),
                 ),
                 (
                     "two workers of `local`",
-                    f"{local.wall:.1f} s, {one.wall / local.wall:.2f}×; start-up aside {(one.wall - alone.wall) / (local.wall - start.wall):.2f}×",
+                    gain(local, start),
                 ),
                 (
                     "--watch, from a file's arrival to its result",
-                    f"median {statistics.median(latencies):.1f} s, worst of 20 {max(latencies):.1f} s",
+                    f"median {statistics.median(latencies):.1f} s, worst {max(latencies):.1f} s",
                 ),
             ],
         )

@@ -78,6 +78,7 @@ def main() -> None:
                 )
             )
         command("ingest", folder / "net-in", "-o", folder / "ingested")
+        growth = size_of(folder / "ingested") / size_of(folder / "net-in")
         header = [
             "12 MP photographs",
             "CPU ms each",
@@ -87,17 +88,13 @@ def main() -> None:
             "kB of results each",
         ]
         print_table(header, rows)
-        print(
-            f"\nAfter `ingest`, the store is {size_of(folder / 'ingested') / size_of(folder / 'net-in'):.3f}× its files."
-        )
+        print(f"\nAfter `ingest`, the store is {growth:.3f}× its files.")
         train = data_folder() / "idrid/segmentation/train"
         command(
             "ingest", train / "images", "-o", folder / "outlined", "--masks", train / "exudates"
         )
         cost = command("train", folder / "outlined", "--method", "fsvm", "-o", folder / "model")
-        print(
-            f"Training `fsvm` on 54 photographs takes {cost.wall:.0f} s and {cost.megabytes:,.0f} MB."
-        )
+        print(f"Training `fsvm` on 54 photographs: {cost.wall:.0f} s and {cost.megabytes:,.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,8 @@ def test_progress_is_plain_lines_without_a_terminal(cli, monkeypatch):
 
 def test_help_loads_no_heavy_library_and_the_default_method_none_that_it_does_not_need(tmp_path):
     def loaded(*arguments):
-        code = "import sys; from exudask.cli.main import run; assert not run(sys.argv[1:]); print(*sys.modules)"
+        code = "import sys; from exudask.cli.main import run; "
+        code += "assert not run(sys.argv[1:]); print(*sys.modules)"
         done = subprocess.run(
             [sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True
         )

@@ -163,7 +163,7 @@ def test_kills_at_random_moments_lose_nothing_and_double_nothing(tmp_path, probe
     committed = {}
     for victim in ("client", "interrupt", "worker"):
         job = start(*command, *(["--scheduler", "local"] if victim == "worker" else []))
-        wait_for(lambda: judged(store) > len(committed))
+        wait_for(lambda known=committed: judged(store) > len(known))
         time.sleep(rng.uniform(0, 0.3))
         if victim == "worker":
             max(
