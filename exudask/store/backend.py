@@ -68,7 +68,7 @@ class Backend:
             entries = retrying(lambda: self._fs.ls(self._at(path), detail=False))
         except FileNotFoundError:
             return []
-        if entries == [self._at(path)]:
+        if entries == [self._root]:  # It is a file.
             raise UsageError(f"{self.url} is not an exudask store, so it was left as it is.")
         # A folder made in a bucket's console lists itself.
         others = {entry.rstrip("/") for entry in entries} - {self._at(path)}

@@ -8,6 +8,7 @@ import threading
 import pandas as pd
 from moto.server import create_backend_app
 from werkzeug.serving import make_server
+from werkzeug.wrappers import Response
 
 from tests.support import results
 
@@ -44,8 +45,8 @@ class S3Server:
             environ.pop("HTTP_IF_NONE_MATCH", None)
         if isinstance(fault, tuple):
             environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
-            start_response(f"{fault[0]} Error", [("Content-Type", "application/xml")])
-            yield f"<Error><Code>{fault[1]}</Code><Message>No.</Message></Error>".encode()
+            error = f"<Error><Code>{fault[1]}</Code><Message>No.</Message></Error>"
+            yield from Response(error, fault[0], mimetype="text/xml")(environ, start_response)
             return
         body = b"".join(self._moto(environ, start_response))
         if fault != "drop":  # The request took effect, and its reply is lost.
