@@ -41,7 +41,7 @@ def write_synthetic_photos(folder: str | Path, count: int = 9) -> tuple[Path, Pa
         if seed % 2:  # The other eye.
             rgb, mask = rgb[:, ::-1], mask[:, ::-1]
         if seed == count - 1:
-            rgb = cv2.GaussianBlur(rgb, (0, 0), 24)
+            rgb = cv2.GaussianBlur(rgb, (0, 0), 12)
         picture = np.ascontiguousarray(rgb)
         cv2.putText(
             picture, "SYNTHETIC", (16, len(rgb) - 24), cv2.FONT_HERSHEY_SIMPLEX, 1.2, (200,) * 3, 2
