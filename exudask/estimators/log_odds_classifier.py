@@ -1,11 +1,13 @@
 """What the classifiers of whole photographs share: two classes, and a decision in log-odds."""
 
 from abc import ABC, abstractmethod
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -32,8 +34,19 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         second = self.decision_function(X) > 0
         return np.asarray(self.classes_[second.astype(int)])
 
+    def _check_counts(self, *names: str, least: int = 1) -> None:
+        for name in names:
+            check_scalar(getattr(self, name), name, Integral, min_val=least)
+
+    def _check_amounts(self, *names: str, zero: bool = True) -> None:
+        ends = "left" if zero else "neither"
+        for name in names:
+            value = getattr(self, name)
+            check_scalar(value, name, Real, min_val=0, max_val=np.inf, include_boundaries=ends)
+            if np.isnan(value):
+                raise ValueError(f"{name} must be a number.")
+
     def _training_data(self, X: Array, y: Array) -> tuple[Array, Array]:
-        self._validate_params()
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, target = np.unique(y, return_inverse=True)

@@ -1,13 +1,11 @@
 """A network of one hidden layer, trained by scaled conjugate gradients."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from exudask.arrays import Array
 from exudask.estimators.log_odds_classifier import LogOddsClassifier
@@ -32,14 +30,6 @@ class ScaledConjugateMLP(LogOddsClassifier):
     n_iter_ : the number of steps tried.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "n_hidden": [Interval(Integral, 1, None, closed="left")],
-        "alpha": [Interval(Real, 0, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
-        "tol": [Interval(Real, 0, None, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         n_hidden: int = 5,
@@ -57,6 +47,8 @@ class ScaledConjugateMLP(LogOddsClassifier):
 
     def fit(self, X: Array, y: Array) -> Self:
         """Train on X (sample, feature) for the two classes of y (sample,)."""
+        self._check_counts("n_hidden", "max_iter")
+        self._check_amounts("alpha", "tol")
         X, target = self._training_data(X, y)
         start = np.zeros((X.shape[1] + 2) * self.n_hidden + 1)
         rng = check_random_state(self.random_state)

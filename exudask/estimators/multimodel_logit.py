@@ -2,13 +2,11 @@
 
 from itertools import combinations
 from math import comb
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from exudask.arrays import Array
@@ -17,7 +15,6 @@ from exudask.estimators.logit_kernels import fit_models
 from exudask.estimators.model_search import ModelSpace, aicc, exhaustive_search, genetic_search
 
 _MAX_EXHAUSTIVE = 2_000_000
-_POSITIVE = [Interval(Integral, 1, None, closed="left")]
 
 
 class MultimodelLogit(LogOddsClassifier):
@@ -52,20 +49,6 @@ class MultimodelLogit(LogOddsClassifier):
     n_visited_ : how many models were fitted in the search.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "interactions": ["boolean"],
-        "marginality": ["boolean"],
-        "max_terms": _POSITIVE,
-        "n_models": _POSITIVE,
-        "alpha": [Interval(Real, 0, None, closed="left")],
-        "search": [StrOptions({"genetic", "exhaustive"})],
-        "population": _POSITIVE,
-        "generations": _POSITIVE,
-        "patience": _POSITIVE,
-        "n_bootstrap": [Interval(Integral, 0, None, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         *,
@@ -95,6 +78,11 @@ class MultimodelLogit(LogOddsClassifier):
 
     def fit(self, X: Array, y: Array) -> Self:
         """Search and average models of the two classes of y (sample,) on X (sample, feature)."""
+        self._check_counts("max_terms", "n_models", "population", "generations", "patience")
+        self._check_counts("n_bootstrap", least=0)
+        self._check_amounts("alpha")
+        if self.search not in ("genetic", "exhaustive"):
+            raise ValueError(f"search is 'genetic' or 'exhaustive', not {self.search!r}.")
         X, target = self._training_data(X, y)
         if len(X) < 3:
             raise ValueError(f"AICc needs at least 3 samples, not {len(X)}.")

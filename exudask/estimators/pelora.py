@@ -1,11 +1,9 @@
 """Supervised grouping of features by penalised logistic regression."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval
 
 from exudask.arrays import Array
 from exudask.estimators.log_odds_classifier import LogOddsClassifier
@@ -35,14 +33,6 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
     criterion_ : (group,): its negative penalised log-likelihood as each group was finished.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "n_groups": [Interval(Integral, 1, None, closed="left")],
-        "alpha": [Interval(Real, 0, None, closed="neither")],
-        "max_group_size": [Interval(Integral, 1, None, closed="left"), None],
-        "overlap": ["boolean"],
-        "tol": [Interval(Real, 0, None, closed="neither")],
-    }
-
     def __init__(
         self,
         n_groups: int = 10,
@@ -60,6 +50,8 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
 
     def fit(self, X: Array, y: Array) -> Self:
         """Group the columns of X (sample, feature) for the two classes of y (sample,)."""
+        self._check_counts("n_groups", *([] if self.max_group_size is None else ["max_group_size"]))
+        self._check_amounts("alpha", "tol", zero=False)
         X, target = self._training_data(X, y)
         features, penalty = np.ascontiguousarray(X.T), float(self.alpha * len(X))
         design, coef = np.ones((1, len(X))), np.zeros(1)
@@ -67,7 +59,7 @@ class Pelora(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LogOddsClassifie
         groups: list[Array] = []
         criteria = []
         # Constant features are passed over, unless there are no others.
-        available = features.any(1) | ~features.any()
+        available = np.asarray(features.any(1) | ~features.any())
         while len(groups) < self.n_groups:
             wider, start = np.vstack([design, np.zeros(len(X))]), np.append(coef, 0)
             # The first group always forms, so that `transform` has something to give.

@@ -61,3 +61,9 @@ def test_weight_decay_shrinks_the_weights():
         ScaledConjugateMLP(alpha=alpha, random_state=0).fit(*exclusive_or(0)) for alpha in (0.1, 3)
     )
     assert np.linalg.norm(heavy.coefs_[1]) < np.linalg.norm(light.coefs_[1]) / 2
+
+
+@pytest.mark.parametrize("parameter", [{"n_hidden": 0}, {"alpha": -1}, {"tol": np.nan}])
+def test_senseless_parameters_are_refused(parameter):
+    with pytest.raises(ValueError, match=next(iter(parameter))):
+        ScaledConjugateMLP(**parameter).fit(np.eye(4), [0, 0, 1, 1])

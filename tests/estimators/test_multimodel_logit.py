@@ -129,3 +129,9 @@ def test_copied_and_constant_features_do_no_harm():
 def test_refuses_an_exhaustive_search_that_would_never_end():
     with pytest.raises(ValueError, match="too many"):
         MultimodelLogit(search="exhaustive").fit(*problem(0, features=12))
+
+
+@pytest.mark.parametrize("parameter", [{"max_terms": 0}, {"alpha": np.inf}, {"search": "greedy"}])
+def test_senseless_parameters_are_refused(parameter):
+    with pytest.raises(ValueError, match=next(iter(parameter))):
+        MultimodelLogit(**parameter).fit(np.eye(4), [0, 0, 1, 1])

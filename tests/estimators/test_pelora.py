@@ -77,3 +77,9 @@ def test_groups_share_features_only_where_they_may():
     shared, apart = (Pelora(5, overlap=overlap).fit(X[:, :7], y) for overlap in (True, False))
     assert np.count_nonzero(shared.components_, axis=0).max() > 1
     assert np.count_nonzero(apart.components_, axis=0).max() == 1
+
+
+@pytest.mark.parametrize("parameter", [{"n_groups": 0}, {"max_group_size": 0}, {"alpha": 0}])
+def test_senseless_parameters_are_refused(parameter):
+    with pytest.raises(ValueError, match=next(iter(parameter))):
+        Pelora(**parameter).fit(np.eye(4), [0, 0, 1, 1])

@@ -49,11 +49,20 @@ def test_candidates_cover_the_exudates_and_spare_the_disc():
     found = staged(3)
     mask = found.probability >= 0.5
     assert 2 * (mask & truth).sum() / (mask.sum() + truth.sum()) > 0.7
-    assert ((found.probability > 0) == (found.candidates > 0)).all()
+    assert found.probability[found.candidates > 0].min() > load_method("multimodel").floor
     assert set(np.unique(found.candidates)) == {0, 1, 2, 3}
     x, y = np.rint(transform.point_to_frame(*DISC)).astype(int)
     assert not found.candidates[y - 60 : y + 60, x - 60 : x + 60].any()
     assert not found.probability[~in_field(frame)].any()
+
+
+def test_the_papers_outline_is_otsus_candidates_and_changes_no_score():
+    usual, papers = (
+        load_method("multimodel", settings={"outline": o}) for o in ("texture", "otsu")
+    )
+    [(levels, evidence)] = papers.run(eye(3)[0][None])
+    assert ((levels > 2**15) == (staged(3).candidates >= 2)).all()
+    assert evidence == usual.run(eye(3)[0][None])[0][1]
 
 
 def test_candidate_features_describe_the_candidates():

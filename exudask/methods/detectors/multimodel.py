@@ -26,7 +26,7 @@ class MultimodelMethod(Method[Settings]):
 
     def predict(self, frames: da.Array) -> Prediction:
         for name, fitted in self.model.settings.items():
-            if (asked := getattr(self.settings, name)) != fitted:
+            if name != "outline" and (asked := getattr(self.settings, name)) != fitted:
                 raise UsageError(
                     f"This multimodel model was fitted with {name}={fitted}: "
                     f"train one with {name}={asked} to use that."
@@ -35,6 +35,8 @@ class MultimodelMethod(Method[Settings]):
         evidence = photo_features(found, self.settings.features).map_blocks(
             Classifier(**self.model.arrays).log_odds, drop_axis=1, meta=np.empty(0)
         )
+        if self.settings.outline == "otsu":
+            return Prediction(found.candidates.astype(np.float32) / 3, evidence)
         return Prediction(found.probability, evidence)
 
     def describe(self, frame: Array) -> Array:

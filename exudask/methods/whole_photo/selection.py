@@ -27,7 +27,8 @@ class Selection:
 def select(
     features: Array, has_exudates: Array, settings: Settings, seed: int, resamples: int = 0
 ) -> Selection:
-    """Fit everything to (photograph, feature) values. Nothing else has seen any labels."""
+    """Fit everything to (photograph, feature) values, with `resamples` for the bootstrap."""
+    seed %= 2**32  # scikit-learn takes no larger.
     limits = np.quantile(features, _LIMITS, axis=0)
     held = np.clip(features, *limits)
     pelora = Pelora(settings.groups, max_group_size=settings.group_size, overlap=False)

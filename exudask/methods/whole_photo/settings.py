@@ -8,8 +8,10 @@ from exudask.errors import UsageError
 
 @dataclass(frozen=True)
 class Settings:
-    """All take effect in training: a model then screens with those that it was fitted with."""
+    """All but `outline` take effect in training, and are then fixed for that model."""
 
+    #: Whether the map grades candidates against the retina's texture, or by the paper's thresholds.
+    outline: Literal["texture", "otsu"] = "texture"
     #: What the selection chooses from: the paper's 102, the bright spots, or both.
     features: Literal["spots", "published", "all"] = "spots"
     classifier: Literal["logistic", "network"] = "logistic"

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from exudask.arrays import Array
+from exudask.methods.whole_photo.stages import coarse_median
 
 # Sizes are in pixels of a frame of side 1280.
 _RADII = (7, 14, 24)
@@ -49,7 +50,7 @@ class Spots:
 def find_spots(green: Array, field: Array, searched: Array, vessels: Array) -> Spots:
     """Measure the strongest peaks of one photograph, from its stages of the same names."""
     smooth = cv2.GaussianBlur(green.astype(np.float32), (0, 0), 1)
-    median = _coarse_median(green, step=2).astype(np.float32)
+    median = coarse_median(green, step=2).astype(np.float32)
     background = cv2.resize(cv2.blur(median, (5, 5)), green.shape)
     y, x = _peaks(smooth, background, searched)
     level = background[y, x]
@@ -61,7 +62,7 @@ def find_spots(green: Array, field: Array, searched: Array, vessels: Array) -> S
 
     # Twentieths of a grey level, since OpenCV's wide median takes uint8 alone.
     detail = cv2.convertScaleAbs(smooth - cv2.GaussianBlur(smooth, (0, 0), 4), alpha=20)
-    texture = _coarse_median(detail, step=4)[y // 4, x // 4] / 20 + 0.1
+    texture = coarse_median(detail, step=4)[y // 4, x // 4] / 20 + 0.1
     sample = np.s_[::4, ::4]
     darkness = (1 - (smooth[sample] + 10) / (background[sample] + 10))[searched[sample]]
     vessel_contrast = max(float(np.quantile(darkness, 0.98)), 0.02) if darkness.size else 1
@@ -85,12 +86,6 @@ def _peaks(smooth: Array, background: Array, searched: Array) -> tuple[Array, ..
     peaks = np.flatnonzero(is_peak & searched)
     highest = np.argsort(-height.ravel()[peaks], kind="stable")[:_PEAKS]
     return np.unravel_index(peaks[highest], searched.shape)
-
-
-def _coarse_median(picture: Array, step: int) -> Array:
-    """The local median of a uint8 picture, at one in `step` of its pixels each way."""
-    small = cv2.resize(picture, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    return cv2.medianBlur(small, 21)
 
 
 def _depth(mask: Array) -> Array:

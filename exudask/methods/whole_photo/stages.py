@@ -60,7 +60,7 @@ class Stages(Generic[Stack]):
     residue: Stack
     #: How many of the three thresholds the residue exceeds, 0 to 3.
     candidates: Stack
-    #: float32: the candidates, graded by their contrast.
+    #: float32: the residue, graded against the retina's texture instead.
     probability: Stack
 
 
@@ -77,11 +77,12 @@ def stages(frames: da.Array) -> Stages[da.Array]:
     regions = per_image(_regions, variation, searched, dtype=bool)
     residue = per_image(_residue, enhanced, regions, searched, dtype=np.uint8)
     candidates = per_image(_candidates, residue, dtype=np.uint8)
+    vessels = per_image(segment_vessels, green, field, dtype=bool)
     return Stages(
         field=field,
         searched=searched,
         green=green,
-        vessels=per_image(segment_vessels, green, field, dtype=bool),
+        vessels=vessels,
         top_hat=top_hat,
         denoised=denoised,
         enhanced=enhanced,
@@ -90,7 +91,9 @@ def stages(frames: da.Array) -> Stages[da.Array]:
         regions=regions,
         residue=residue,
         candidates=candidates,
-        probability=per_image(_grade, residue, candidates, enhanced, searched, dtype=np.float32),
+        probability=per_image(
+            _grade, residue, candidates, green, enhanced, searched, vessels, dtype=np.float32
+        ),
     )
 
 
@@ -99,6 +102,12 @@ def frame_stages(frame: Array) -> Stages[Array]:
     lazy = stages(da.from_array(frame[None], chunks=-1, name=False))
     [computed] = da.compute(vars(lazy), scheduler="synchronous")
     return Stages(**{name: stack[0] for name, stack in computed.items()})
+
+
+def coarse_median(picture: Array, step: int) -> Array:
+    """The local median of a uint8 picture, at one in `step` of its pixels each way."""
+    small = cv2.resize(picture, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    return cv2.medianBlur(small, 21)
 
 
 def _without_rim(frame: Array) -> Array:
@@ -156,11 +165,21 @@ def _candidates(residue: Array) -> Array:
     return cv2.LUT(residue, (np.arange(256)[:, None] > thresholds).sum(1, dtype=np.uint8))
 
 
-def _grade(residue: Array, candidates: Array, enhanced: Array, searched: Array) -> Array:
-    """One half at Otsu's threshold, unless that lies within the retina's own texture."""
-    if not candidates.any():
-        return np.zeros(residue.shape, np.float32)
-    texture = float(np.median(enhanced[::4, ::4][searched[::4, ::4]]))
-    power = (np.arange(256) / max(_otsu(residue[residue > 0]), 2 * texture)) ** 3
-    grades = np.maximum(power / (1 + power), 0.02).astype(np.float32)
-    return np.asarray(cv2.LUT(residue, grades) * (candidates > 0))
+def _grade(
+    residue: Array,
+    candidates: Array,
+    green: Array,
+    enhanced: Array,
+    searched: Array,
+    vessels: Array,
+) -> Array:
+    # Otsu's threshold sinks into the noise of a quiet eye, and keeps only the cores of exudates in
+    # a full one. The retina's own texture is a steadier measure.
+    texture = np.median(enhanced[searched][::7]) if searched.any() else 0
+    # A top-hat measures the strip between two vessels from their floors, so their depth comes off.
+    depth = cv2.subtract(cv2.resize(coarse_median(green, step=4), green.shape), green) * vessels
+    nearby = cv2.blur(cv2.dilate(depth, np.ones((31, 31), np.uint8)), (9, 9))
+    odds = (np.arange(256) / (1.2 * max(float(texture), 1))) ** 3
+    grades = cv2.LUT(cv2.subtract(residue, nearby), (odds / (1 + odds)).astype(np.float32))
+    # Every candidate stays in the stored map, so a positive photograph has something to show.
+    return np.asarray(np.maximum(grades, np.float32(0.02) * (candidates > 0)))
