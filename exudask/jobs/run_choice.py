@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import dask.array as da
+
 from exudask.errors import ExudaskError, UsageError
 from exudask.methods.base import Method
 from exudask.methods.registry import load_method, method_names
@@ -20,6 +22,8 @@ _loading = threading.Lock()
 
 
 def run_of(method: Method[Any]) -> Run:
+    # Settings that the model cannot serve are refused here, before they become the current run.
+    method.predict(da.zeros((1, method.side, method.side, 3), dtype="u1", chunks=-1))
     return Run(
         method.name,
         method.chosen_settings,

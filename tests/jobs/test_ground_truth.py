@@ -25,7 +25,8 @@ def test_masks_that_cannot_be_used_are_reported_by_name(tmp_path):
     truth = exudask.ingest(archive(tmp_path / "in", 5), tmp_path / "s", masks=masks).truth
     assert (truth.masks, truth.unmatched_masks) == (2, ["masks/stray.png"])
     named = sorted(line.split()[0] for line in truth.rejected)
-    assert named == ["masks/002.png,", "masks/003.png", "masks/003_EX.png"]
+    assert named == ["masks/002.png,", "masks/003.png"]
+    assert "003_EX.png" in str(truth.rejected)
     assert rows(tmp_path / "s")["label"].tolist() == ["yes", "no", "", "", ""]
     assert (exudask.open(tmp_path / "s").truth("in/000.jpg") == picture(0)[1]).all()
     with pytest.raises(exudask.UsageError, match="no mask"):

@@ -126,6 +126,15 @@ def test_the_first_run_stays_current_until_another_is_made_so(tmp_path):
     assert rows(store)["run"].iloc[0] == second.status.run
 
 
+def test_settings_that_the_model_cannot_serve_start_no_run(tmp_path):
+    exudask.ingest(archive(tmp_path / "in", 1), tmp_path / "s")
+    with pytest.raises(exudask.UsageError):
+        exudask.screen(
+            None, tmp_path / "s", method="multimodel", settings={"features": "published"}
+        )
+    assert exudask.status(tmp_path / "s").current_run is None
+
+
 def test_a_run_that_this_version_cannot_continue_stops_the_job(tmp_path, monkeypatch):
     screen(archive(tmp_path / "in", 1), tmp_path / "s")
     monkeypatch.setattr(run_choice, "SHARED_REVISION", 99)
