@@ -28,7 +28,7 @@ def scratch() -> Iterator[Path]:
 
 @dataclass(frozen=True)
 class Cost:
-    """Seconds, and the peak resident megabytes of the largest process. Start-up is included."""
+    """Seconds, and the peak resident megabytes of its own process. Start-up is included."""
 
     wall: float
     cpu: float
@@ -40,13 +40,17 @@ def command(*arguments: object, module: str = "exudask") -> Cost:
     line = [sys.executable, "-m", module, *map(str, arguments)]
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(line, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
+        # Sampled, since the kernel's own peak starts from that of the process that forked it.
+        watched, peak = psutil.Process(process.pid), 0
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            peak = max(peak, watched.memory_info().rss)
+            time.sleep(0.02)
+        _, status, usage = ended
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             output.seek(0)
             raise RuntimeError(f"{line} gave {process.returncode}: {output.read().decode()}")
-    megabytes = usage.ru_maxrss / (2**20 if psutil.MACOS else 2**10)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e6)
 
 
 def cpu_each(action: Callable[..., object], items: Sequence[object]) -> float:

@@ -1,5 +1,6 @@
 """Judging one frame: the same steps, and the same promises, whatever the method."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -10,7 +11,7 @@ from exudask.arrays import Array
 from exudask.methods.base import Method
 from exudask.retina.frame import Transform
 from exudask.retina.gradability import assess
-from exudask.retina.landmarks import find_landmarks
+from exudask.retina.landmarks import Landmarks, find_landmarks
 from exudask.retina.lesions import LESION, dme_grade, find_lesions, mask_level
 
 #: Raised whenever framing, gradability, landmarks or this file would give other results.
@@ -58,12 +59,12 @@ def judge(
     calibration = method.model.calibration_for(columns)
     score = calibration.score(evidence)
     found = score >= calibration.threshold
-    if flaw and not (found and score >= PLAIN_SCORE):
+    landmarks = find_landmarks(frame)
+    if flaw and not (found and score >= PLAIN_SCORE and not _peaks_on_disc(levels, landmarks)):
         return Verdict("ungradable", flaw.reason)
     if found and not levels.any():
         return Verdict("ungradable", "the model scores it as positive, yet can point to no lesion")
 
-    landmarks = find_landmarks(frame)
     disc = landmarks.disc and transform.point_to_original(*landmarks.disc)
     fovea = landmarks.fovea and transform.point_to_original(*landmarks.fovea)
     diameter = (landmarks.disc_diameter or np.nan) * transform.step
@@ -96,6 +97,14 @@ def judge(
         levels=levels,
         lesion_columns={"lesion": np.arange(1, len(lesions) + 1), **table},
     )
+
+
+def _peaks_on_disc(levels: Array, landmarks: Landmarks) -> bool:
+    """A blurred disc can pass for a plaque."""
+    if landmarks.disc is None or landmarks.disc_diameter is None:
+        return False
+    peak = divmod(int(levels.argmax()), len(levels))[::-1]
+    return math.dist(peak, landmarks.disc) < 0.75 * landmarks.disc_diameter
 
 
 def _known(value: float) -> float | None:

@@ -11,11 +11,9 @@ from exudask.retina.frame import Transform
 LEVELS = 65535
 _CELL = 16
 
-_BOX = ("left", "top", "width", "height", "area_pixels")
-
 LESION = np.dtype(
     [("x", "f8"), ("y", "f8")]
-    + [(name, "i8") for name in _BOX]
+    + [(name, "i8") for name in ("left", "top", "width", "height", "area_pixels")]
     + [("confidence", "f8"), ("fovea_distance", "f8")]
 )
 
@@ -41,29 +39,36 @@ def find_lesions(
 
     `fovea` is in the original's pixels, as is the distance from it to a lesion's nearest pixel.
     """
-    found = []
-    for left, top, values in _patches(levels, level, transform):
-        mask = values >= level
-        count, labels, boxes, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        lesions = np.zeros(count - 1, LESION)
-        lesions["x"], lesions["y"] = (centres[1:] + np.array([left, top])).T
-        for name, column in zip(_BOX, (boxes[1:] + np.array([left, top, 0, 0, 0])).T, strict=True):
-            lesions[name] = column
+    xs, ys, owners, values, count = [], [], [], [], 0
+    for left, top, patch in _patches(levels, level, transform):
+        mask = patch >= level
+        parts, labels = cv2.connectedComponents(mask.view(np.uint8))
         pixels = np.flatnonzero(mask)
-        owner = labels.ravel()[pixels].astype(np.intp) - 1
-        peaks = np.zeros(count - 1, values.dtype)
-        np.maximum.at(peaks, owner, values.ravel()[pixels])
-        lesions["confidence"] = peaks / LEVELS
-        nearest = np.full(count - 1, np.inf if fovea else np.nan)
-        if fovea:
-            rows, columns = np.divmod(pixels, mask.shape[1])
-            np.minimum.at(
-                nearest, owner, (columns + left - fovea[0]) ** 2 + (rows + top - fovea[1]) ** 2
-            )
-        lesions["fovea_distance"] = np.sqrt(nearest)
-        found.append(lesions)
-    every = np.concatenate(found)
-    return every[np.lexsort((-every["area_pixels"], -every["confidence"]))]
+        rows, columns = np.divmod(pixels, mask.shape[1])
+        xs.append(columns + left)
+        ys.append(rows + top)
+        owners.append(labels.ravel()[pixels] + (count - 1))
+        values.append(patch.ravel()[pixels])
+        count += parts - 1
+    # Only the lesions' own pixels are measured, each lesion's in one stretch.
+    owner = np.concatenate(owners)
+    order = np.argsort(owner, kind="stable")
+    x, y, value = (np.concatenate(each)[order] for each in (xs, ys, values))
+    lesions = np.zeros(count, LESION)
+    area = lesions["area_pixels"] = np.bincount(owner)
+    starts = np.cumsum(area) - area
+    for along, (centre, start, length) in (
+        (x, ("x", "left", "width")),
+        (y, ("y", "top", "height")),
+    ):
+        lesions[centre] = np.add.reduceat(along, starts) / area
+        lesions[start] = np.minimum.reduceat(along, starts)
+        lesions[length] = np.maximum.reduceat(along, starts) - lesions[start] + 1
+    lesions["confidence"] = np.maximum.reduceat(value, starts) / LEVELS
+    fovea_x, fovea_y = fovea or (np.nan, np.nan)
+    squares = (x - fovea_x) ** 2 + (y - fovea_y) ** 2
+    lesions["fovea_distance"] = np.sqrt(np.minimum.reduceat(squares, starts))
+    return lesions[np.lexsort((-area, -lesions["confidence"]))]
 
 
 def dme_grade(found: bool, fovea_in_view: bool, nearest_dd: float | None) -> int | None:

@@ -102,6 +102,8 @@ class BatchWriter:
                     compressors=[ZstdCodec(level=1), Crc32cCodec()],
                     dimension_names=["image", "y", "x"],
                     overwrite=True,
+                    # Compressing an empty map is quicker than zarr's check for one.
+                    config={"write_empty_chunks": True},
                 )
             self._arrays[name][self._slots - count :] = maps
 

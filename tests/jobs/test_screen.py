@@ -11,6 +11,7 @@ import exudask
 from exudask.jobs import run_choice
 from exudask.models.model import Calibration
 from exudask.report.overlay import encode
+from exudask.retina.synthetic import synthetic_photo
 from tests.support import PROBE, archive, jpeg, picture, put, results, rows, screen
 
 
@@ -99,6 +100,12 @@ def test_a_poor_photograph_is_flagged_only_if_its_exudates_are_plain():
     assert exudask.detect(small(0), model=sure).status == "ungradable"
     doubtful = dataclasses.replace(PROBE, calibration=Calibration(0.0, 1.0, 0.5))
     assert exudask.detect(small(8), model=doubtful).status == "ungradable"
+
+
+@pytest.mark.parametrize("blur", [12, 24, 36])
+def test_a_blurred_disc_is_no_plain_exudate(blur):
+    rgb = cv2.GaussianBlur(synthetic_photo(8, 0)[0], (0, 0), blur)
+    assert exudask.detect(rgb).status == "ungradable"
 
 
 def test_the_score_decides_the_mask():

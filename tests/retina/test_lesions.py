@@ -28,6 +28,10 @@ def test_lesions_are_the_parts_of_the_whole_resampled_mask(seed, step):
     lesions = find_lesions(levels, 30000, transform, (50, 60))
     found = lesions[["area_pixels", "x", "y", "confidence", "fovea_distance"]].tolist()
     assert len(found) > 10
+    boxes = {
+        (t, x, t + h, x + w) for x, t, w, h in lesions[["left", "top", "width", "height"]].tolist()
+    }
+    assert boxes == {region.bbox for region in regions}
     assert np.allclose(sorted(np.round(found, 6).tolist()), sorted(np.round(expected, 6).tolist()))
     assert (np.diff(lesions["confidence"]) <= 0).all()
 
