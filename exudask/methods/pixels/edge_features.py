@@ -26,7 +26,8 @@ _VESSEL_MARGIN = 3
 # In grey levels a pixel:
 _EDGE = 4
 # In standard deviations of the stretched colours:
-_VESSEL = 1
+_GREEN_VESSEL = 1
+_RED_VESSEL = 0.25
 _SOFT = 4
 
 
@@ -81,9 +82,13 @@ def edge_features(frames: da.Array, settings: EdgeSettings) -> EdgeFeatures:
     stretched = per_image(
         colour.decorrelation_stretch, rgb, searched, dtype=np.float32, shape=frames.shape[1:]
     )
-    blood = -stretched[..., 1] if settings.vessels == "green" else stretched[..., 0]
-    vessels = _widen(blood > _VESSEL, _VESSEL_MARGIN)
-    soft_exudates = stretched[..., 0] > _SOFT
+    red, green = stretched[..., 0], stretched[..., 1]
+    if settings.vessels == "green":
+        blood = green < -_GREEN_VESSEL
+    else:  # The red band follows the lighting far more than it does the vessels.
+        blood = red > local.local_mean(red, 2 * _COUNT_WINDOW + 1) + _RED_VESSEL
+    vessels = _widen(blood, _VESSEL_MARGIN)
+    soft_exudates = red > _SOFT
     edges = local.sobel_magnitude(equalised) > _EDGE
     kept_edges = (edges & ~vessels | soft_exudates) & searched
     return EdgeFeatures(
