@@ -16,7 +16,7 @@ from exudask.store import shelves
 from exudask.store.snapshot import Snapshot
 from tests import support
 
-KILLS, PHOTOGRAPHS = 50, 300
+KILLS, PHOTOGRAPHS = 50, 200
 PLUGINS = Path(support.__file__).parent / "plugins"
 
 
@@ -82,7 +82,11 @@ def main() -> None:
                     job = support.start(
                         "screen", inputs, "-o", store, "--model", model, "--scheduler", where
                     )
-                    time.sleep(rng.uniform(1.5, 6))
+                    # Most kills come once results are flowing, and the rest during start-up.
+                    flowing = rng.random() < 0.75
+                    while flowing and job.poll() is None and support.judged(store) <= len(before):
+                        time.sleep(0.3)
+                    time.sleep(rng.uniform(0, 2))
                     if job.poll() is None and kills.total() < KILLS:
                         kills[victim] += 1
                         {"worker": cluster.kill_worker, "scheduler": cluster.close}.get(
