@@ -87,15 +87,13 @@ def _patches(levels: Array, level: int, transform: Transform) -> Iterator[tuple[
     any_found = False
     for group in range(1, count):
         x, y, width, height = (boxes[group, :4] * _CELL).tolist()
-        window = np.s_[max(0, y - 2) : y + height + 2, max(0, x - 2) : x + width + 2]
-        values = levels[window]
-        owners = groups[y // _CELL : (y + height) // _CELL, x // _CELL : (x + width) // _CELL]
-        if (strangers := (owners != 0) & (owners != group)).any():
-            values = values.copy()
-            own_box = values[min(y, 2) :, min(x, 2) :][:height, :width]
-            hidden = strangers.repeat(_CELL, 0).repeat(_CELL, 1)
-            own_box[hidden[: own_box.shape[0], : own_box.shape[1]]] = 0
-        x, y = max(0, x - 2), max(0, y - 2)
+        # A margin holds the faint pixels that resampling blends in. Other groups are blanked.
+        right, bottom, x, y = x + width + 2, y + height + 2, max(0, x - 2), max(0, y - 2)
+        values = levels[y:bottom, x:right]
+        owners = groups[y // _CELL : bottom // _CELL + 1, x // _CELL : right // _CELL + 1]
+        if not (own := (owners == 0) | (owners == group)).all():
+            kept = own.repeat(_CELL, 0).repeat(_CELL, 1)[y % _CELL :, x % _CELL :]
+            values = values * kept[: values.shape[0], : values.shape[1]]
         left, top, width, height = cv2.boundingRect((values >= level).view(np.uint8))
         start = np.floor(transform.point_to_original(x + left - 1, y + top - 1))
         end = np.ceil(transform.point_to_original(x + left + width, y + top + height)) + 1

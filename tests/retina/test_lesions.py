@@ -57,3 +57,10 @@ def test_the_strongest_lesion_survives_a_small_original():
 )
 def test_idrids_rule(found, in_view, nearest, grade):
     assert dme_grade(found, in_view, nearest) == grade
+
+
+def test_a_lesion_just_outside_another_groups_box_is_counted_once():
+    levels = np.zeros((96, 96), "u2")
+    levels[2:46, 2] = levels[45, 2:46] = levels[3, 48] = 65535
+    lesions = find_lesions(levels, 30000, Transform(96, 96, 96, 0, 0, 1, 1), None)
+    assert lesions["area_pixels"].tolist() == [87, 1]
