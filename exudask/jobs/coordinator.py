@@ -75,7 +75,7 @@ class Coordinator:
         self.counts: Counter[str] = Counter()
 
     def _unscreened(self, run: Run) -> pa.Table:
-        catalogue = Catalogue(self._writer, run.name, self._known.photos)
+        catalogue = Catalogue(self._writer, run.name, photos=self._known.photos, brief=True)
         wanted = ["pending", "failed"] if self._plan.retry_failed else ["pending"]
         photos = catalogue.photos.append_column("label_columns", catalogue.truth["columns"])
         photos = photos.filter(pc.is_in(catalogue.status, pa.array(wanted)))

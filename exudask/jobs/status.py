@@ -67,7 +67,7 @@ def status(
 
 
 def status_of(store: Snapshot, run: str | None) -> Status:
-    catalogue = Catalogue(store, run)
+    catalogue = Catalogue(store, run, brief=True)
     return Status(
         store.backend.url,
         run,

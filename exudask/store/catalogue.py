@@ -1,7 +1,7 @@
 """The shelves joined into one row for every photograph given."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,15 +25,15 @@ RESULT_COLUMNS = [
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
-def live_photos(store: Snapshot) -> pa.Table:
-    photos = store.table(shelves.PHOTOS)
+def live_photos(store: Snapshot, only: Sequence[str] = ()) -> pa.Table:
+    photos = store.table(shelves.PHOTOS, only)
     current = photos["replaced"].null_count == photos.num_rows
     return photos if current else photos.filter(pc.field("replaced").is_null())
 
 
 def unread_files(queue: pa.Table, *read: pa.Table) -> pa.Table:
     """The rows of the queue that have no row among the photographs or sightings."""
-    for table in read:
+    for table in read if queue.num_rows else ():
         queue = queue.filter(pc.invert(pc.is_in(queue["key"], table["key"].drop_null())))
     return queue
 
@@ -57,14 +57,22 @@ class Item:
 class Catalogue:
     """One run's view of a store, or with no run, a view in which nothing is screened."""
 
-    def __init__(self, store: Snapshot, run: str | None, photos: pa.Table | None = None) -> None:
-        """`photos` spares a caller that has `live_photos` from reading them again."""
-        self.store, self.run = store, run
+    def __init__(
+        self,
+        store: Snapshot,
+        run: str | None,
+        *,
+        photos: pa.Table | None = None,
+        brief: bool = False,
+    ) -> None:
+        """`brief` reads only what `status` and `counts` need. `photos` are its `live_photos`."""
+        self.store, self.run, self._brief = store, run, brief
         self.listing_unfinished = store.state.listing_unfinished
         # The queue first: if a writer moves on meanwhile, its files turn up among the photographs.
         queue = store.table(shelves.QUEUE)
         self._sightings = store.table(shelves.SIGHTINGS)
-        self._photos = live_photos(store) if photos is None else photos
+        needed = ("key", "error", "replaced") if brief else ()
+        self._photos = live_photos(store, needed) if photos is None else photos
         self.unread = unread_files(queue, self._photos, self._sightings)
 
     @cached_property
@@ -83,7 +91,8 @@ class Catalogue:
     def results(self) -> pa.Table:
         """Aligned with `photos`, as `truth` is."""
         shelf = shelves.run_shelf(self.run or "")
-        return aligned(self.store.table(shelf), self._photos["photo_id"])
+        needed = ("status", "exudates_found") if self._brief else ()
+        return aligned(self.store.table(shelf, needed), self._photos["photo_id"])
 
     @cached_property
     def truth(self) -> pa.Table:

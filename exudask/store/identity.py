@@ -55,7 +55,8 @@ class KnownFiles:
         self._note_failed(failed.to_pylist())
         # A file that could not even be read may be readable now, with nothing else changed.
         settled = pc.field("error") == "" if retry_failed else pc.field("sha256") != ""
-        self._note_places(self.photos.filter(settled))
+        places = self.photos.select(["key", "columns", "pseudonym", "error", "sha256"])
+        self._note_places(places.filter(settled))
         self._note_places(sightings)
         self._failed_keys = set(failed["key"].to_pylist())
         self._pseudonyms: dict[int, str] = {}
@@ -133,8 +134,9 @@ class KnownFiles:
 
     @staticmethod
     def _note_stored(stored: dict[int, str], photos: pa.Table) -> None:
-        kept = photos.filter((pc.field("error") == "") & pc.field("length").is_valid())
-        for part in kept.select(["source", "uri", "sha256", "photo_id"]).to_batches(2**16):
+        kept = pc.and_(pc.equal(photos["error"], ""), pc.is_valid(photos["length"]))
+        names = photos.select(["source", "uri", "sha256", "photo_id"]).filter(kept)
+        for part in names.to_batches(2**16):
             for source, uri, sha256, name in zip(*part.to_pydict().values(), strict=True):
                 entry = f"{sha256}{name[:ID_LENGTH]} "
                 for place in (hash(source), hash(uri)):

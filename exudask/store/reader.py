@@ -23,10 +23,11 @@ class BatchReader:
         self.backend = backend
         self._open: dict[str, Any] = {}
 
-    def table(self, batch: str, name: str = "table") -> pa.Table:
+    def table(self, batch: str, name: str = "table", columns: list[str] | None = None) -> pa.Table:
         data = self._read(batch, name, slice(None))
         try:
-            return pq.ParquetFile(pa.BufferReader(pa.py_buffer(data))).read(use_threads=False)
+            file = pq.ParquetFile(pa.BufferReader(pa.py_buffer(data)))
+            return file.read(columns, use_threads=False)
         except pa.ArrowInvalid as error:
             raise _damaged(batch, name) from error
 

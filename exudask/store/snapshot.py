@@ -1,8 +1,8 @@
 """What a store has committed. Reading takes no lock, and works while a job writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,21 +41,25 @@ class Snapshot:
     def state(self) -> State:
         return read_state(self.backend)
 
-    def table(self, shelf: str) -> pa.Table:
-        """The rows that count on a shelf, in the order of their commits."""
+    def table(self, shelf: str, only: Sequence[str] = ()) -> pa.Table:
+        """The rows that count on a shelf, in the order of their commits.
+
+        With `only`, they have just those columns, beside their key and batch.
+        """
         while True:
             try:
-                return _last_of_each_key(self.all_rows(shelf))
+                return _last_of_each_key(self.all_rows(shelf, only))
             except Damaged:
                 if not self._catch_up():
                     raise
 
-    def all_rows(self, shelf: str) -> pa.Table:
+    def all_rows(self, shelf: str, only: Sequence[str] = ()) -> pa.Table:
         """Every row of a shelf's batches, superseded ones included."""
         batches = self.state.on_shelf(shelf)
         sources = dict.fromkeys(entry.index or path for path, entry in batches.items())
+        columns = [shelves.schema(shelf).names[0], *only, "batch"] if only else None
         with ThreadPoolExecutor(4) as threads:
-            tables = list(threads.map(self.reader.table, sources))
+            tables = list(threads.map(partial(self.reader.table, columns=columns), sources))
         if not tables:
             return shelves.schema(shelf).empty_table()
         rows = pa.concat_tables(tables)
