@@ -144,6 +144,7 @@ def main() -> None:
         )
         for title, arguments in {
             "status": ["status", store],
+            "screen, from start to end, with nothing new": ["screen", first, "-o", store],
             "screen, from start to end, with one new photograph": ["screen", second, "-o", store],
             "export --table, as Parquet": ["export", store, "--table", folder / "t.parquet"],
         }.items():

@@ -146,7 +146,8 @@ def _measure(
     by: str | None,
 ) -> dict[str, Any]:
     new = [photo for photo in labelled if photo.group not in known]
-    measures = _of_photographs(new) | {"method": run.method, "validation": dict(model.validation)}
+    measures = _of_photographs(new)
+    measures |= {"method": run.method, "validation": dict(model.validation)}
     measures["counts"]["left_out"] = len(labelled) - len(new)
     strata: dict[str, list[Labelled]] = {}
     for photo in new if by else ():

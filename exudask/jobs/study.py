@@ -159,7 +159,7 @@ class _Stack:
         if not isinstance(index[0], slice):
             return self.read(self.items[index[0]])[index[1:]]
         pictures = np.array([self.read(item) for item in self.items[index[0]]], self.dtype)
-        return pictures.reshape(-1, *self.shape[1:])[:, *index[1:]]
+        return np.asarray(pictures.reshape(-1, *self.shape[1:])[:, *index[1:]])
 
 
 def _frame(side: int, store: Snapshot, item: Item) -> Array:

@@ -30,7 +30,7 @@ def prepared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     archive(folder / "photos", 8)
     masks_for(folder / "masks", 8)
-    details = [f"P{n // 2},{'LR'[n % 2]},north" for n in range(8)]
+    details = [f"P{n},{'LR'[n % 2]},north" for n in range(8)]
     paths = (f"photos/{n:03d}.jpg,{details[n]}" for n in range(8))
     labels = (f"{n:03d},{'no' if n % 2 else 'yes'},{details[n]}" for n in range(8))
     put(folder / "paths.csv", "\n".join(["path,patient,eye,clinic", *paths]).encode())
@@ -47,6 +47,8 @@ def test_the_examples_work(page, prepared, tmp_path, monkeypatch, capsys):
         program, *arguments = shlex.split(line, comments=True) or [""]
         if program == "exudask":
             assert run(arguments) == 0, (line, capsys.readouterr().err)
+        elif ".[train]" in arguments:
+            pytest.importorskip("torch")
         elif program == "make":  # These run the tests or the benchmarks themselves.
             assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
         elif arguments[:1] == ["-m"]:
