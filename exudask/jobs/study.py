@@ -157,9 +157,9 @@ class _Stack:
 
     def __getitem__(self, index: tuple[Any, ...]) -> Array:
         if not isinstance(index[0], slice):
-            return self.read(self.items[index[0]])[index[1:]]
+            return np.asarray(self.read(self.items[index[0]])[index[1:]])
         pictures = np.array([self.read(item) for item in self.items[index[0]]], self.dtype)
-        return np.asarray(pictures.reshape(-1, *self.shape[1:])[:, *index[1:]])
+        return pictures.reshape(-1, *self.shape[1:])[:, *index[1:]]
 
 
 def _frame(side: int, store: Snapshot, item: Item) -> Array:

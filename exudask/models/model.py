@@ -81,7 +81,7 @@ class Model:
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
         members: dict[str, Any] = {_DESCRIPTION: np.frombuffer(self._description(), np.uint8)}
-        np.savez_compressed(buffer, **members | dict(self.arrays))
+        np.savez_compressed(buffer, allow_pickle=False, **members, **self.arrays)
         return buffer.getvalue()
 
     def save(self, path: str | Path) -> None:
