@@ -32,7 +32,7 @@ class Backlog:
         self._count += len(rows)
 
     def take(self, most: int) -> list[Row]:
-        """Up to `most` rows, and fewer where their files would crowd a worker's memory."""
+        """Up to `most` rows, and fewer where their files are large."""
         rows: list[Row] = []
         size = 0
         while self._count and len(rows) < most and size < MAX_BYTES:

@@ -44,9 +44,11 @@ def _reuse_memory() -> None:
     Faulting them in again costs a tenth to a third of a detection.
     """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        trim_threshold, top_pad, mmap_threshold, arena_max = -1, -2, -3, -8
         for option, megabytes in ((trim_threshold, 128), (top_pad, 64), (mmap_threshold, 32)):
-            ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
+            mallopt(option, megabytes * 2**20)
+        mallopt(arena_max, 1)  # Else each of zarr's threads would keep as much again.
 
 
 def perform(task: Task, context: TaskContext) -> Any:

@@ -19,7 +19,8 @@ from exudask.store.backend import Backend, retrying
 Row = dict[str, Any]
 
 _CHUNK_BYTES = 2**18
-_MAPS_PER_SHARD = 32
+_CHUNKS_PER_SHARD = 128
+_MAPS_PER_SHARD = 16
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,11 @@ class BatchWriter:
     def __init__(self, backend: Backend, shelf: str, epoch: int) -> None:
         self._backend, self._shelf, self._path = backend, shelf, new_path(shelf, epoch)
         self._rows: list[Row] = []
-        self._bytes = bytearray()
+        self._bytes, self._size = bytearray(), 0
         self._last_blob: tuple[bytes, Row] | None = None
         self._lesions: list[pa.Table] = []
         self._maps: dict[str, Array] = {}
-        self._arrays: dict[str, Any] = {}
+        self._arrays: dict[str, _GrowingArray] = {}
         self._slots = 0
 
     def add(
@@ -69,9 +70,14 @@ class BatchWriter:
     def _add_blob(self, blob: bytes) -> Row:
         # The frames of one file follow each other, and share its bytes.
         if self._last_blob is None or self._last_blob[0] != blob:
-            place = {"offset": len(self._bytes), "length": len(blob), "crc32": zlib.crc32(blob)}
+            place = {"offset": self._size, "length": len(blob), "crc32": zlib.crc32(blob)}
             self._last_blob = (blob, place)
             self._bytes += blob
+            self._size += len(blob)
+            while len(self._bytes) >= (shard := _CHUNK_BYTES * _CHUNKS_PER_SHARD):
+                full, self._bytes = self._bytes, self._bytes[shard:]
+                array = self._array("bytes", (_CHUNK_BYTES,), _CHUNKS_PER_SHARD)
+                array.append(np.frombuffer(full, np.uint8, shard))
         return self._last_blob[1]
 
     def _add_maps(self, probability: Array, mask_level: int | None) -> Row:
@@ -83,46 +89,35 @@ class BatchWriter:
         self._maps["mask"][position] = probability >= mask_level if mask_level else 0
         self._slots += 1
         if position + 1 == _MAPS_PER_SHARD:
-            self._write_shard(_MAPS_PER_SHARD)
+            self._write_maps(_MAPS_PER_SHARD)
         # Zarr reads a lost chunk as zeros. This count tells that from "no exudates".
         return {"slot": self._slots - 1, "nonzero": int(np.count_nonzero(probability))}
 
-    def _write_shard(self, count: int) -> None:
-        def write(name: str, maps: Array) -> None:
-            shape = (self._slots, *maps.shape[1:])
-            if name in self._arrays:
-                self._arrays[name].resize(shape)
-            else:
-                self._arrays[name] = zarr.create_array(
-                    self._backend.arrays(f"{self._path}/{name}"),
-                    shape=shape,
-                    dtype=maps.dtype,
-                    chunks=(1, *shape[1:]),
-                    shards=maps.shape,
-                    compressors=[ZstdCodec(level=1), Crc32cCodec()],
-                    dimension_names=["image", "y", "x"],
-                    overwrite=True,
-                    # Compressing an empty map is quicker than zarr's check for one.
-                    config={"write_empty_chunks": True},
-                )
-            self._arrays[name][self._slots - count :] = maps
-
+    def _write_maps(self, count: int) -> None:
         for name, maps in self._maps.items():
-            retrying(partial(write, name, maps[:count]))
+            self._array(name, (1, *maps.shape[1:]), _MAPS_PER_SHARD).append(maps[:count])
+
+    def _array(self, name: str, chunk: tuple[int, ...], chunks_per_shard: int) -> "_GrowingArray":
+        if name not in self._arrays:
+            path = f"{self._path}/{name}"
+            self._arrays[name] = _GrowingArray(self._backend, path, chunk, chunks_per_shard)
+        return self._arrays[name]
 
     def finish(self) -> list[Written]:
         """Write what is left. Gives the batch, or nothing if it has no rows."""
         if not self._rows:
             return []
         if unwritten := self._slots % _MAPS_PER_SHARD:
-            self._write_shard(unwritten)
-        if self._bytes:
+            self._write_maps(unwritten)
+        if self._bytes and "bytes" in self._arrays:
+            self._arrays["bytes"].append(np.frombuffer(self._bytes, np.uint8))
+        elif self._bytes:
             _write_bytes(self._backend, f"{self._path}/bytes", self._bytes)
         if self._lesions:
             _write_parquet(self._backend, f"{self._path}/lesions", pa.concat_tables(self._lesions))
         table = pa.Table.from_pylist(self._rows, shelves.schema(self._shelf))
         seal(self._backend, self._path, table)
-        return [Written(self._path, table, len(self._bytes))]
+        return [Written(self._path, table, self._size)]
 
 
 def write_rows(backend: Backend, shelf: str, epoch: int, rows: list[Row]) -> list[Written]:
@@ -148,16 +143,40 @@ def _write_parquet(backend: Backend, path: str, table: pa.Table) -> None:
 def _write_bytes(backend: Backend, path: str, data: Any) -> None:
     # Chunks are padded to one size, so that size is chosen to divide the data almost evenly.
     chunks = -(-len(data) // _CHUNK_BYTES)
-    chunk = -(-len(data) // chunks)
-    retrying(
-        lambda: zarr.create_array(
-            backend.arrays(path),
-            data=np.frombuffer(data, np.uint8),
-            chunks=(chunk,),
-            shards=(chunk * chunks,) if chunks > 1 else None,
-            compressors=[Crc32cCodec()],
-            dimension_names=["byte"],
-            overwrite=True,
-            config={"write_empty_chunks": True},
-        )
-    )
+    array = _GrowingArray(backend, path, (-(-len(data) // chunks),), chunks)
+    array.append(np.frombuffer(data, np.uint8))
+
+
+class _GrowingArray:
+    """Bytes or maps, written a shard at a time, so that memory does not grow with a batch."""
+
+    def __init__(
+        self, backend: Backend, path: str, chunk: tuple[int, ...], chunks_per_shard: int
+    ) -> None:
+        self._store, self._chunk = backend.arrays(path), chunk
+        self._shard = (chunk[0] * chunks_per_shard, *chunk[1:]) if chunks_per_shard > 1 else None
+        self._array: Any = None
+        self._length = 0
+
+    def append(self, values: Array) -> None:
+        self._length += len(values)
+        retrying(partial(self._write, values))
+
+    def _write(self, values: Array) -> None:
+        shape, is_map = (self._length, *values.shape[1:]), values.ndim > 1
+        if self._array is None:
+            self._array = zarr.create_array(
+                self._store,
+                shape=shape,
+                dtype=values.dtype,
+                chunks=self._chunk,
+                shards=self._shard,
+                compressors=[ZstdCodec(level=1), Crc32cCodec()] if is_map else [Crc32cCodec()],
+                dimension_names=["image", "y", "x"] if is_map else ["byte"],
+                overwrite=True,
+                # Compressing an empty map is quicker than zarr's check for one.
+                config={"write_empty_chunks": True},
+            )
+        else:
+            self._array.resize(shape)
+        self._array[self._length - len(values) :] = values

@@ -11,7 +11,7 @@ from exudask.store.batch import BatchWriter, Row, Written
 from exudask.store.snapshot import Snapshot
 
 MAX_ROWS = 256
-MAX_BYTES = 128 * 2**20
+MAX_BYTES = 512 * 2**20
 _CROWD = 16
 
 

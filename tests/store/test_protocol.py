@@ -132,6 +132,19 @@ def test_maps_survive_several_shards_and_an_empty_one_is_not_a_lost_one(tmp_path
         store.probability(stored[0])
 
 
+@pytest.mark.parametrize("sizes", [[1], [64], [5, 59, 64], [63, 200, 1, 30]])
+def test_files_come_back_whole_across_shards(tmp_path, monkeypatch, sizes):
+    monkeypatch.setattr("exudask.store.batch._CHUNK_BYTES", 16)
+    monkeypatch.setattr("exudask.store.batch._CHUNKS_PER_SHARD", 4)
+    files = [random.Random(size).randbytes(size) for size in sizes]
+    with Writer(tmp_path, create=True) as writer:
+        batch = BatchWriter(writer.backend, shelves.TRUTH, writer.epoch)
+        for number, file in enumerate(files):
+            batch.add({"photo_id": str(number)}, blob=file)
+        writer.commit(batch.finish())
+        assert [writer.blob(row) for row in writer.table(shelves.TRUTH).to_pylist()] == files
+
+
 def test_plain_zarr_opens_everything(tmp_path):
     screen(put(tmp_path / "a.jpg", jpeg(0)), tmp_path / "s")
     with warnings.catch_warnings():
