@@ -14,18 +14,20 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from exudask.methods.calibration import decision_figures, fit_calibration
 from exudask.methods.detectors.net import Net
 from exudask.methods.network.architecture import UNet
-from exudask.methods.network.export import to_onnx
+from exudask.methods.network.fine_tuning import train_on
 from exudask.methods.network.learning import learn
 from exudask.methods.network.scenes import Scene
 from exudask.models.model import Model
+from exudask.retina.frame import in_field
 from recipes.common import bundle
 from recipes.idrid import Photo, graded, outlined
 
 LAYOUT = {"widths": [16, 32, 64, 96, 96], "depths": [1, 1, 2, 2, 2]}
-STEPS, RATE, SEED = 45_000, 3e-3, 0
-REVIEWS = (0.03, 0.08, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85)
-SENSITIVITY = 0.9
-MASK_THRESHOLD = 0.5
+STEPS, RATE, SEED = 36_000, 2.5e-3, 0
+REVIEWS = (0.1, 0.2, 0.32, 0.45, 0.58, 0.7, 0.82)
+HARDENING_STEPS, HARDENING_RATE = 2000, 3e-4
+SENSITIVITY = 0.87  # Any higher, and a few drusen are enough to flag an eye.
+MASK_THRESHOLD = 0.4  # The best Dice of a shorter run, on 14 photographs left out of it.
 
 
 def split(data: Path) -> tuple[list[Photo], list[Photo]]:
@@ -47,9 +49,36 @@ def train(photos: Sequence[Photo], steps: int = STEPS) -> Model:
     network = UNet(**LAYOUT, classes=1)
     torch.nn.init.constant_(network.head.bias, -4)
     scenes = [read_scene(photo) for photo in photos]
-    network = learn(network, scenes, steps=steps, rate=RATE, reviews=REVIEWS, seed=SEED)
+    arrays = learn(network, scenes, steps=steps, rate=RATE, reviews=REVIEWS, seed=SEED)
     hashes = tuple(photo.sha256 for photo in photos)
-    return Model("net", {"onnx": to_onnx(network)}, LAYOUT, trained_on=hashes)
+    return Model("net", arrays, LAYOUT, trained_on=hashes)
+
+
+def read_defocused(photo: Photo, rng: np.random.Generator) -> Scene:
+    """Blur raises a frame's gain, so it is applied before the detail is taken.
+
+    Exudates are blurred only as far as they stay visible.
+    """
+    frame, transform = photo.frame(Net.side)
+    sigma = np.exp(rng.uniform(np.log(2), np.log(14 if photo.grade == 0 else 5)))
+    inside = in_field(frame).astype(np.float32)
+    blurred = cv2.GaussianBlur(np.dstack([frame, inside]), (0, 0), sigma)
+    colours = blurred[..., :3] / (blurred[..., 3:] + 1e-6)
+    colours += rng.standard_normal(frame.shape, np.float32) * rng.choice([0, 0.7, 1.5])
+    soft = (colours.round().clip(1, 255) * inside[..., None]).astype(np.uint8)
+    if photo.grade == 0:
+        return Scene.of(soft, np.zeros_like(inside))
+    truth = transform.mask_to_frame(photo.mask("exudates"))
+    return Scene.of(soft, cv2.GaussianBlur(truth, (0, 0), sigma / 2))
+
+
+def harden(model: Model, photos: Sequence[Photo]) -> Model:
+    """Train on with defocused copies, in which every smooth bright patch resembles a plaque."""
+    rng = np.random.default_rng(SEED)
+    copied = [p for p in photos if p.grade == 0][::2] + [p for p in photos if p.grade is None][::4]
+    scenes = [*map(read_scene, photos), *(read_defocused(photo, rng) for photo in copied)]
+    tuned = train_on(model, scenes, steps=HARDENING_STEPS, rate=HARDENING_RATE, seed=SEED)
+    return replace(tuned, trained_on=model.trained_on)
 
 
 def calibrate(model: Model, photos: Sequence[Photo]) -> Model:
@@ -78,6 +107,6 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     training, kept_back = split(Path(sys.argv[1]))
-    calibrated = calibrate(train(training), kept_back)
+    calibrated = calibrate(harden(train(training), training), kept_back)
     print(calibrated.validation)
     bundle(calibrated)

@@ -1,5 +1,4 @@
 import sys
-from dataclasses import replace
 
 import cv2
 import dask.array as da
@@ -13,6 +12,7 @@ from exudask.methods.network.fine_tuning import draw_tiles, train_on
 from exudask.methods.network.patches import Sampler
 from exudask.methods.network.scenes import Scene
 from exudask.methods.registry import load_method
+from exudask.models.model import Model
 from exudask.models.runtime import run_network
 from exudask.retina.frame import frame_photo, in_field
 from exudask.retina.synthetic import DISC, synthetic_photo
@@ -38,7 +38,9 @@ def test_exudates_are_found_only_where_there_are_some(gains):
     rgb, truth = synthetic_photo(1)
     found = exudask.detect(cv2.transform(rgb, np.diag(gains)))
     assert found.exudates_found
-    assert dice(found.mask, truth) > 0.7
+    assert found.mask[truth].mean() > 0.95
+    # IDRiD's outlines take in a lesion's faint halo, which the painted truth leaves out.
+    assert cv2.dilate(truth.view(np.uint8), np.ones((9, 9), np.uint8))[found.mask].mean() > 0.9
     none = exudask.detect(cv2.transform(synthetic_photo(2, clusters=0)[0], np.diag(gains)))
     assert (none.status, none.exudates_found) == ("ok", False)
 
@@ -56,6 +58,12 @@ def test_a_confluent_plaque_is_found_and_the_disc_is_not(centre, seed):
     found = exudask.detect((rgb + opacity * (lipid - rgb)).astype(np.uint8))
     assert dice(found.mask, plaque > 0) > 0.85
     assert not found.mask[cv2.circle(np.zeros_like(plaque), DISC, 110, 1, -1) > 0].any()
+
+
+@pytest.mark.parametrize("sigma", [3, 6, 8])
+def test_a_defocused_eye_without_exudates_is_not_flagged(sigma):
+    rgb = cv2.GaussianBlur(synthetic_photo(8, clusters=0)[0], (0, 0), sigma)
+    assert not exudask.detect(rgb).exudates_found
 
 
 def test_a_stack_equals_its_photographs_one_by_one(net):
@@ -116,12 +124,18 @@ def test_onnx_and_pytorch_agree_both_ways(net):
     from exudask.methods.network.export import load_weights, to_onnx
 
     network = UNet(**net.model.parameters, classes=1).eval()
-    load_weights(network, net.model.arrays["onnx"])
+    load_weights(network, net.model.arrays["weights"])
     inputs = np.ascontiguousarray(detail(framed(0)[0])[None, :, 500:660, 600:856])
     expected = network(torch.from_numpy(inputs)).detach().numpy()
-    exported = replace(net.model, arrays={"onnx": to_onnx(network)})
-    for model in (net.model, exported):
-        np.testing.assert_allclose(run_network(model, inputs), expected, atol=2e-3)
+    for graph in (net.model.arrays["weights"], to_onnx(network)):
+        found = run_network(Model("net", {"onnx": graph}), inputs)
+        np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+def test_the_integer_network_follows_its_weights(net):
+    inputs = detail(framed(0)[0])[None]
+    exact = run_network(Model("net", {"onnx": net.model.arrays["weights"]}), inputs)
+    assert dice(run_network(net.model, inputs) > 0, exact > 0) > 0.96
 
 
 def test_fine_tuning_lowers_the_loss_on_an_unseen_photograph(net):

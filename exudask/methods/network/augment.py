@@ -24,13 +24,32 @@ def paste(host: Patch, donor: Patch, rng: Generator) -> Patch:
     truth = donor.truth * host.inside
     if rng.random() < 0.4 and (spots := cv2.findNonZero((truth > 0.5).view(np.uint8))) is not None:
         spot = rng.choice(spots).ravel().tolist()
-        near = cv2.circle(np.zeros(truth.shape, np.uint8), spot, int(rng.integers(1, 24)), 1, -1)
-        count, labels = cv2.connectedComponents((truth > 0).view(np.uint8))
-        truth = truth * (np.bincount(labels[near > 0], minlength=count) > 0)[labels]
+        near = cv2.circle(np.zeros(truth.shape, np.uint8), spot, int(rng.integers(10, 40)), 1, -1)
+        _, labels = cv2.connectedComponents((truth > 0).view(np.uint8))
+        truth = truth * np.isin(labels, labels[near > 0])
     opacity = cv2.blur(cv2.dilate(truth, np.ones((7, 7), np.uint8)), (5, 5))
     lesions = (donor.values - _surroundings(donor)) * rng.uniform(0.65, 1.15)
     values = cv2.blendLinear(lesions + _surroundings(host), host.values, opacity, 1 - opacity)
     return Patch(values, np.maximum(truth, host.truth * (1 - opacity)), host.inside)
+
+
+def paint_plaque(patch: Patch, rng: Generator) -> Patch:
+    """A confluent, lobed mass that hides the vessels, often so bright that the sensor clips it."""
+    side = len(patch.truth)
+    offsets = np.indices((side, side), np.float32) - rng.uniform(0, side, (2, 1, 1))
+    radius = np.exp(rng.uniform(np.log(20), np.log(0.45 * side)))
+    height = 1 - np.hypot(*(offsets * rng.uniform(0.7, 1.4, (2, 1, 1)))) / radius
+    height += _texture(side, radius * rng.uniform(0.25, 0.6), rng) * rng.uniform(0.12, 0.3)
+    height += _texture(side, rng.uniform(4, 10), rng) * rng.uniform(0, 4) / radius
+    truth = cv2.blur((height > 0).astype(np.float32), (3, 3)) * patch.inside
+    opacity = cv2.GaussianBlur(truth, (0, 0), rng.uniform(0.8, 3))
+    mottle = _texture(side, rng.uniform(4, 20), rng) * rng.uniform(0, 0.12)
+    light = (1 + mottle + np.clip(height, 0, 0.5) * rng.uniform(0, 1)) * rng.uniform(0.9, 3.8)
+    colour = rng.uniform((0.1, 1, -0.4), (0.7, 1, 0.6))
+    lipid = light[..., None] * colour + _surroundings(patch) * rng.uniform(0, 1)
+    lipid += (patch.values - cv2.blur(patch.values, (3, 3))) * rng.uniform(0, 1)
+    values = cv2.blendLinear(lipid.astype(np.float32), patch.values, opacity, 1 - opacity)
+    return Patch(values, np.maximum(truth, patch.truth), patch.inside)
 
 
 def _surroundings(patch: Patch) -> Array:
@@ -41,7 +60,7 @@ def _surroundings(patch: Patch) -> Array:
 
 def distract(patch: Patch, rng: Generator) -> Patch:
     """Add light that is no exudate. Reflected light is white, which on a red fundus is bluish."""
-    kind = (_sheen, _dust, _glare, _drusen)[rng.choice(4, p=[0.5, 0.25, 0.1, 0.15])]
+    kind = (_sheen, _dust, _glare, _drusen)[rng.choice(4, p=[0.45, 0.2, 0.1, 0.25])]
     blue = rng.uniform(0, 0.6) if kind is _drusen else rng.uniform(0.7, 2)
     light = kind(patch, rng).astype(np.float32) * rng.uniform(0.3, 0.9)
     tinted = cv2.merge([light * rng.uniform(0.2, 0.7), light, light * blue])
@@ -66,7 +85,7 @@ def _sheen(patch: Patch, rng: Generator) -> Array:
     if style < 0.6:
         shifted = np.roll(vessels, rng.integers(-9, 10, 2), (0, 1))
         place = np.clip(2 * cv2.blur(shifted, (int(rng.integers(3, 18)),) * 2), 0, 1)
-        place *= 1 - vessels
+        place = place * (1 - vessels)
     elif style < 0.75:
         place = cv2.erode(vessels, np.ones((int(rng.integers(3, 8)),) * 2, np.uint8))
     else:
@@ -96,11 +115,12 @@ def _glare(patch: Patch, rng: Generator) -> Array:
 
 
 def _drusen(patch: Patch, rng: Generator) -> Array:
-    """Dim, round, soft-edged yellow deposits."""
+    """Round, soft-edged yellow deposits. Beside exudates, nobody could tell them apart."""
     light = np.zeros(patch.truth.shape, np.float32)
-    radius = rng.uniform(2.5, 7)
-    for centre in rng.integers(len(light), size=(rng.integers(2, 40), 2)).tolist():
-        cv2.circle(light, centre, round(radius * rng.uniform(0.7, 1.3)), rng.uniform(0.3, 1.1), -1)
+    radius = rng.uniform(1.5, 7)
+    count = 0 if patch.truth.any() else round(np.exp(rng.uniform(0, 3.5)))
+    for centre in rng.integers(len(light), size=(count, 2)).tolist():
+        cv2.circle(light, centre, round(radius * rng.uniform(0.7, 1.3)), rng.uniform(0.3, 1.7), -1)
     return cv2.GaussianBlur(light, (0, 0), radius * rng.uniform(0.5, 0.8))
 
 
@@ -123,7 +143,7 @@ def rephotograph(patch: Patch, rng: Generator) -> Patch:
             cells = int(side / rng.uniform(1, 2.2))
             noise = cv2.resize(_NOISE[y : y + cells, x : x + cells], (side, side))
             shared = np.diag(rng.uniform(0, (1, 1, 2))) + rng.uniform(0, 0.6)
-            values += cv2.transform(noise, shared * rng.uniform(0.02, 0.18))
+            values = cv2.add(values, cv2.transform(noise, shared * rng.uniform(0.02, 0.18)))
         if rng.random() < 0.25:
             soft, amount = (
                 cv2.GaussianBlur(values, (0, 0), rng.uniform(1, 2.5)),

@@ -1,4 +1,4 @@
-"""Between PyTorch and ONNX, with the weights stored once.
+"""Between PyTorch and ONNX, in both directions.
 
 PyTorch's exporters fold batch normalisation into the convolutions, which fine-tuning needs apart.
 Here the initialisers are the state dictionary, and the runtime folds them as it loads.

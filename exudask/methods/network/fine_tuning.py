@@ -1,5 +1,6 @@
 """Fine-tuning a network on a cohort: workers cut tiles, and one of them trains on all."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain, zip_longest
@@ -13,6 +14,8 @@ from exudask.methods.network.scenes import Scene
 from exudask.methods.training import Cohort, Example, split_folds
 from exudask.models.model import Model
 
+log = logging.getLogger(__name__)
+
 _FOLDS = 4
 _TILE = 384  # 1.2 MB each.
 _MOST_TILES_A_PHOTOGRAPH = 12
@@ -25,6 +28,13 @@ def fine_tune(
     if steps < 1 or tiles < 1 or not 0 < learning_rate < 1:
         raise UsageError("steps and tiles must be at least 1, and learning_rate between 0 and 1.")
     training, held_out = _split(cohort.examples, cohort.seed)
+    if seen := len({example.sha256 for example in held_out}.intersection(start.trained_on)):
+        log.warning(
+            "The starting model was fitted on %d of the %d held-out photographs, "
+            "which flatters the figures and may set the threshold too high.",
+            seen,
+            len(held_out),
+        )
     chosen = _alternate(training, cohort.seed)[:tiles]
     count = min(tiles // len(chosen), _MOST_TILES_A_PHOTOGRAPH)
     scenes = list(chain.from_iterable(cohort.each(partial(draw_tiles, start, count), chosen)))
@@ -64,13 +74,13 @@ def train_on(start: Model, scenes: Sequence[Scene], *, steps: int, rate: float, 
     """An uncalibrated model whose weights set out from those of `start`."""
     try:
         from exudask.methods.network.architecture import UNet
-        from exudask.methods.network.export import load_weights, to_onnx
+        from exudask.methods.network.export import load_weights
         from exudask.methods.network.learning import learn
     except ModuleNotFoundError as error:
         raise ExudaskError(
             f"Training net needs {error.name} on the workers: install exudask[train]."
         ) from error
     network = UNet(**start.parameters, classes=1)
-    load_weights(network, start.arrays["onnx"])
-    tuned = learn(network, scenes, steps=steps, rate=rate, reviews=(0, 0.5), seed=seed)
-    return Model(start.method, {"onnx": to_onnx(tuned)}, start.parameters)
+    load_weights(network, start.arrays["weights"])
+    arrays = learn(network, scenes, steps=steps, rate=rate, reviews=(0, 0.5), seed=seed)
+    return Model(start.method, arrays, start.parameters)

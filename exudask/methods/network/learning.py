@@ -8,15 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from exudask.arrays import Array
 from exudask.methods.network.architecture import UNet
+from exudask.methods.network.export import to_onnx
 from exudask.methods.network.optimiser import Optimiser
 from exudask.methods.network.patches import Sampler
+from exudask.methods.network.quantisation import quantise
 from exudask.methods.network.scenes import Scene
+
+log = logging.getLogger(__name__)
 
 #: Each step's patches and their side, in turn. The large ones hold a whole disc or plaque.
 SHAPES = ((8, 160), (8, 160), (8, 160), (4, 288))
-CELL_WEIGHT, DICE_WEIGHT, DECAY = 0.15, 0.5, 0.05
-_log = logging.getLogger(__name__)
+_DECAY = 0.05
 
 
 def loss(logits: Tensor, truth: Tensor) -> Tensor:
@@ -29,7 +33,7 @@ def loss(logits: Tensor, truth: Tensor) -> Tensor:
     probability = logits.sigmoid()
     dice = (2 * (probability * truth).sum() + 100) / ((probability + truth).sum() + 100)
     peaks = entropy(functional.max_pool2d(logits, 32), functional.max_pool2d(truth, 32))
-    return 10 * entropy(logits, truth) + DICE_WEIGHT * (1 - dice) + 10 * CELL_WEIGHT * peaks
+    return 10 * entropy(logits, truth) + 0.5 * (1 - dice) + 1.5 * peaks
 
 
 def learn(
@@ -40,13 +44,13 @@ def learn(
     rate: float,
     reviews: Sequence[float],
     seed: int,
-) -> UNet:
-    """Train `network`, and give the moving average of its weights.
+) -> dict[str, Array]:
+    """Train `network`. Gives a model's arrays: `onnx` to run, and `weights` to train further.
 
     At each share of the steps in `reviews`, the average looks over all scenes for its mistakes.
     """
     rng = np.random.default_rng(seed)
-    optimiser, sampler = Optimiser(network, steps, rate, DECAY), Sampler(scenes, rng)
+    optimiser, sampler = Optimiser(network, steps, rate, _DECAY), Sampler(scenes, rng)
     review_steps, losses = {int(share * steps) for share in reviews}, []
     for step in range(steps):
         if step in review_steps:
@@ -56,6 +60,7 @@ def learn(
             sampler = Sampler(scenes, rng)
         losses.append(optimiser.step(loss, *sampler.batch(*SHAPES[step % len(SHAPES)])))
         if (step + 1) % 1000 == 0:
-            _log.info("Step %d of %d: loss %.3f", step + 1, steps, np.mean(losses[-1000:]))
-    average: UNet = optimiser.average
-    return average
+            log.info("Step %d of %d: loss %.3f", step + 1, steps, np.mean(losses[-1000:]))
+    weights = to_onnx(optimiser.average)
+    typical = (sampler.batch(*SHAPES[0])[0] for _ in range(32))
+    return {"onnx": quantise(weights, typical), "weights": weights}

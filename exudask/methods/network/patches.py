@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.methods.network.augment import distract, paste, rephotograph, turn
+from exudask.methods.network.augment import distract, paint_plaque, paste, rephotograph, turn
 from exudask.methods.network.scenes import Patch, Scene
 
 AT_LESIONS, AT_MISTAKES, AT_HIGHLIGHTS = 0.5, 0.25, 0.08
-PASTED, DISTRACTED = 0.2, 0.35
+PASTED, PLAQUES, DISTRACTED = 0.2, 0.025, 0.35
 
 
 class Sampler:
@@ -45,6 +45,8 @@ class Sampler:
             # Magnified lesions stand in for plaques, which few photographs show.
             zoom = rng.uniform(1.3, 3) if rng.random() < 0.25 else 1.0
             patch = paste(patch, self._at_lesion(side, zoom), rng)
+        if rng.random() < PLAQUES:
+            patch = paint_plaque(patch, rng)
         if rng.random() < DISTRACTED:
             patch = distract(patch, rng)
         return rephotograph(patch, rng)

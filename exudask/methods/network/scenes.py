@@ -71,7 +71,9 @@ class Scene:
         """A copy of the square that lies nearest to `centre` (x, y)."""
         x, y = np.clip(centre - side // 2, 0, len(self.truth) - side).astype(int)
         window = np.s_[y : y + side, x : x + side]
-        return Scene(*(each[window].copy() for each in (self.levels, self.truth, self.inside)))
+        return Scene(
+            self.levels[window].copy(), self.truth[window].copy(), self.inside[window].copy()
+        )
 
     def cut(self, centre: Array, side: int, linear: Array) -> Patch:
         """The patch round `centre` (x, y), turned and scaled by the 2 × 2 matrix `linear`."""
