@@ -9,7 +9,7 @@ from exudask.models.model import Model
 from recipes.common import bundle, training_store
 
 
-def main(method: str) -> None:
+def main(method: str, sensitivity: float = 0.95) -> None:
     parser = argparse.ArgumentParser(description=f"Fit the bundled model of {method}.")
     parser.add_argument("data", type=Path, help="the folder that holds idrid/")
     parser.add_argument("--workers", type=int)
@@ -17,6 +17,8 @@ def main(method: str) -> None:
     with TemporaryDirectory() as folder:
         store = training_store(arguments.data, Path(folder))
         # An empty model, so that nothing carries over from the bundled one.
-        model = exudask.train(store, model=Model(method), seed=0, workers=arguments.workers)
+        model = exudask.train(
+            store, model=Model(method), sensitivity=sensitivity, seed=0, workers=arguments.workers
+        )
     bundle(model)
     print(model.summary, dict(model.validation), sep="\n")
