@@ -53,7 +53,7 @@ def judge(
 ) -> Verdict:
     """`columns` are the photograph's own, for a model that is calibrated by one of them."""
     flaw = assess(frame, transform)
-    if flaw and not flaw.fundus:
+    if flaw and not (flaw.fundus and flaw.detail):
         return Verdict("ungradable", flaw.reason)
     [(levels, evidence)] = method.run(frame[None])
     calibration = method.model.calibration_for(columns)

@@ -12,10 +12,11 @@ MIN_DIAMETER = 320
 
 @dataclass(frozen=True)
 class Flaw:
-    """Why exudates cannot be ruled out. Where `fundus` is false, none can be found either."""
+    """Why exudates cannot be ruled out. Without `fundus` and `detail`, none can be found either."""
 
     reason: str
     fundus: bool
+    detail: bool = True
 
 
 def assess(frame: Array, transform: Transform) -> Flaw | None:
@@ -26,7 +27,8 @@ def assess(frame: Array, transform: Transform) -> Flaw | None:
     if reason := _why_no_fundus(look):
         return Flaw(reason, fundus=False)
     if reason := _why_poor(look, transform.side * transform.step):
-        return Flaw(reason, fundus=True)
+        # In a gross blur, any pale patch looks like a plaque.
+        return Flaw(reason, fundus=True, detail=look.line_focus >= 0.25)
     return None
 
 

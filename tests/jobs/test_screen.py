@@ -102,8 +102,8 @@ def test_a_poor_photograph_is_flagged_only_if_its_exudates_are_plain():
     assert exudask.detect(small(8), model=doubtful).status == "ungradable"
 
 
-@pytest.mark.parametrize("blur", [12, 24, 36])
-def test_a_blurred_disc_is_no_plain_exudate(blur):
+@pytest.mark.parametrize("blur", [9, 12, 18, 24])
+def test_a_blur_makes_no_plain_exudates(blur):
     rgb = cv2.GaussianBlur(synthetic_photo(8, 0)[0], (0, 0), blur)
     assert exudask.detect(rgb).status == "ungradable"
 
