@@ -6,7 +6,7 @@ import threading
 import time
 from pathlib import Path
 
-import cv2
+import numpy as np
 
 import exudask
 from benchmarks.measuring import (
@@ -19,10 +19,28 @@ from benchmarks.measuring import (
     resized,
     scratch,
 )
-from exudask.methods.registry import load_method
+from exudask.jobs.tasks import TaskContext, perform
+from exudask.methods.detectors.net import Net
+from exudask.methods.network.inference import exudate_probability
 from exudask.methods.verdict import judge
-from exudask.models.model import Model
+from exudask.models.model import Model, bundled
 from exudask.retina.frame import frame_file
+
+
+class WithoutDask(Net):
+    def run(self, frames: np.ndarray) -> list[tuple[np.ndarray, float]]:
+        levels = self.quantise(exudate_probability(self.model, frames[0]))
+        return [(levels, self.evidence(levels * np.float32(1 / 65535)))]
+
+
+def plain_loop(files: list[Path]) -> float:
+    """CPU seconds a photograph, with a task's limit on threads."""
+    net = WithoutDask(bundled("net"))
+
+    def one(file: Path) -> None:
+        judge(net, *frame_file(file.read_bytes(), net.side), {})
+
+    return perform(lambda: cpu_each(one, files), TaskContext())
 
 
 def tenfold(
@@ -67,13 +85,9 @@ def watch_latencies(originals: list[Path], folder: Path) -> list[float]:
 
 
 def main() -> None:
-    cv2.setNumThreads(1)
     originals = sorted((data_folder() / "idrid/grading/images").iterdir())[:100]
     with scratch() as folder:
-        inputs, net = copies(originals, folder / "in", 400), load_method("net")
-        loop = cpu_each(
-            lambda file: judge(net, *frame_file(file.read_bytes(), net.side), {}), originals
-        )
+        inputs, loop = copies(originals, folder / "in", 400), plain_loop(originals)
         alone = command("screen", originals[0], "-o", folder / "alone", "--workers", 1)
         one, two = (
             command("screen", inputs, "-o", folder / f"t{n}", "--workers", n) for n in (1, 2)

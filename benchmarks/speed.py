@@ -36,7 +36,7 @@ def main() -> None:
     decoding = cpu_each(lambda file: np.asarray(Image.open(file)), everything[:30])
     peer, plain = peer_seconds(), cpu_each(plain_fcm, everything[:2])
     rows = [
-        ("Pillow: decode the JPEG", f"{1000 * decoding:,.0f}", "", "1.0", "", ""),
+        ("Pillow: decode the JPEG to an array", f"{1000 * decoding:,.0f}", "", "1.0", "", ""),
         (
             "the peer's forward pass alone",
             f"{1000 * peer:,.0f}",

@@ -1,10 +1,13 @@
 """A task's way to a worker and back."""
 
+import ctypes
 import pickle
+import platform
 import threading
 import time
 import traceback
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import cloudpickle
@@ -19,6 +22,8 @@ from exudask.version import __version__
 
 #: How a task ended ("done", "error" or "version"), and its result, error or worker's version.
 Reply = tuple[str, Any]
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def envelope() -> Callable[[bytes | None], Reply]:
@@ -59,6 +64,7 @@ class _Unwanted(threading.Event):
 
 def serve(pickled_task: bytes) -> Reply:
     """Errors travel as values, since Dask would log a failed task's arguments: they name files."""
+    _reuse_memory()
     context, started = TaskContext(_Unwanted()), time.perf_counter()
     try:
         result = perform(pickle.loads(pickled_task), context)
@@ -68,6 +74,18 @@ def serve(pickled_task: bytes) -> Reply:
         return "error", _portable(error)
     publish(context.tally, time.perf_counter() - started)
     return "done", result
+
+
+@cache
+def _reuse_memory() -> None:
+    """Dask's nanny makes glibc map every array afresh, which slows detection by a third.
+
+    These are the thresholds that glibc would reach by itself.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
 
 
 def _portable(error: Exception) -> Exception:

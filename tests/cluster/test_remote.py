@@ -107,7 +107,7 @@ def test_a_stopped_job_frees_the_cluster(cluster, tmp_path):
 def test_a_nannys_worker_reuses_its_memory():
     script = (
         "import resource, numpy\n"
-        "from exudask.jobs.tasks import _reuse_memory\n"
+        "from exudask.jobs.on_worker import _reuse_memory\n"
         "for _ in range(2):\n"
         "    before = resource.getrusage(0).ru_minflt\n"
         "    for _ in range(100):\n"
