@@ -9,6 +9,7 @@ import onnx
 from onnxruntime import quantization
 
 from exudask.arrays import Array
+from exudask.methods.network.layout import move_whole_pixels
 
 
 class _Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -40,4 +41,6 @@ def quantise(graph: Array, batches: Iterable[Array]) -> Array:
             reduce_range=True,
             extra_options={"CalibMovingAverage": True},
         )
-        return np.fromfile(result, np.uint8)
+        model = onnx.load(result)
+    move_whole_pixels(model.graph)
+    return np.frombuffer(model.SerializeToString(), np.uint8)
