@@ -14,6 +14,8 @@ from exudask.arrays import Array
 from exudask.errors import BadPhoto
 from exudask.inputs.pictures import check_pixels
 
+PALETTE = "PALETTE COLOR"
+
 # Its log quotes a header's values.
 logging.getLogger("pydicom").propagate = False
 
@@ -59,7 +61,7 @@ def samples(tags: Dataset, index: int) -> Array:
             "or as baseline JPEG or JPEG 2000"
         )
     frame = get_decoder(syntax).as_array(tags, index=index)[0]
-    if tags.PhotometricInterpretation == "PALETTE COLOR":
+    if tags.PhotometricInterpretation == PALETTE:
         frame = apply_color_lut(frame, tags)
     return np.asarray(frame)
 

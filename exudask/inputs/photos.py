@@ -7,18 +7,9 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from exudask.arrays import Array
+from exudask.errors import BadPhoto
 from exudask.inputs import formats
-from exudask.inputs.pictures import (
-    MAX_BYTES,
-    MAX_PIXELS,
-    as_bad_photo,
-    check_bytes,
-    display_turn,
-    exif_value,
-    open_picture,
-)
-
-__all__ = ["MAX_BYTES", "MAX_PIXELS", "Decoded", "Header", "check_bytes", "decode", "read_header"]
+from exudask.inputs.pictures import as_bad_photo, display_turn, exif_value, open_picture
 
 _STRIP = 32
 _DEEP_FORMATS = ("TIFF", "PNG", "JPEG2000")
@@ -84,6 +75,8 @@ def decode(data: bytes, *, index: int = 0, min_side: int | None = None) -> Decod
         if jpeg := dicom.ordinary_jpeg(tags, index):
             return _decode_picture(open_picture(jpeg)[0], jpeg, None, min_side)
         rgb = _to_rgb8(dicom.samples(tags, index))
+        if tags.PhotometricInterpretation == dicom.PALETTE:
+            _check_palette(rgb)
         return Decoded(rgb, rgb.shape[1], rgb.shape[0])
 
 
@@ -104,11 +97,22 @@ def _decode_picture(
     if min_side:
         image.draft("RGB", (min_side, min_side))
     rgb = _pixels(image)
+    if image.mode == "P":
+        _check_palette(rgb)
     if image.format in _DEEP_FORMATS and image.mode in ("RGB", "RGBA") and rgb.max() < 64:
         rgb = _with_low_bits(rgb, data, image.tell())
     if turn is not None:
         rgb = np.asarray(Image.fromarray(rgb).transpose(turn))
     return Decoded(rgb, width, height, round(longest / max(rgb.shape)))
+
+
+def _check_palette(rgb: Array) -> None:
+    """A coarse palette breaks smooth retina into islands, and light ones look like exudates."""
+    rows = np.ascontiguousarray(rgb[::4])
+    steps = np.abs(np.diff(rows[..., 1].astype(np.int16)))
+    usual = np.median(steps[steps > 0]) if steps.any() else 0
+    if usual > 4 or (usual > 1 and Image.fromarray(rows).getcolors(200) is not None):
+        raise BadPhoto("its palette has too few colours: export it in full colour")
 
 
 def _with_low_bits(rgb: Array, data: bytes, page: int) -> Array:

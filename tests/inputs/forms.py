@@ -97,6 +97,10 @@ def codestream(rgb, **options):
     return saved(rgb, "JPEG2000", no_jp2=True, **options)
 
 
+def paletted(rgb, colours=256, method=Image.Quantize.MEDIANCUT):
+    return Image.fromarray(rgb).quantize(colours, method)
+
+
 def hidden_surround(rgb):
     alpha = np.where(rgb.max(2) > 8, 255, 0).astype(np.uint8)
     return np.dstack([np.where(alpha[..., None], rgb, np.uint8([0, 200, 90])), alpha])
@@ -116,7 +120,7 @@ FILES = {
     "PNG": (lambda rgb: saved(rgb, "PNG", compress_level=1), 0),
     "PNG EXIF 6": (lambda rgb: oriented(rgb, 6, "PNG"), 0),
     "PNG alpha": (lambda rgb: saved(hidden_surround(rgb), "PNG", compress_level=1), 0.3),
-    "PNG palette": (lambda rgb: saved(Image.fromarray(rgb).quantize(256), "PNG"), 2),
+    "PNG palette": (lambda rgb: saved(paletted(rgb), "PNG"), 2),
     "PNG 16-bit": (lambda rgb: by_opencv(".png", deep(rgb, 16)), 0),
     "PNG 12 bits in 16": (lambda rgb: by_opencv(".png", deep(rgb, 12)), 0),
     "TIFF LZW": (lambda rgb: saved(rgb, "TIFF", compression="tiff_lzw"), 0),

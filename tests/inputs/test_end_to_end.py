@@ -5,9 +5,11 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import exudask
-from tests.inputs.forms import FILES, SURROUNDS, TEXTS, dicom, photograph
+from tests.inputs.forms import FILES, SURROUNDS, TEXTS, dicom, paletted, photograph, saved
+from tests.support import put
 
 RGB = photograph()
 # The decoders' own tests show that the other forms give these same pixels.
@@ -80,3 +82,14 @@ def test_flipping_and_rescaling(seed):
     assert overlap(back, clean().mask) > 0.8
     disc_x = (result.disc_x if axis == 0 else changed.shape[1] - 1 - result.disc_x) / scale
     assert disc_x == pytest.approx(clean().disc_x, abs=8)
+
+
+def test_a_coarse_palette_is_refused_since_its_bands_would_be_outlined(tmp_path):
+    coarse = {
+        "few.png": saved(paletted(RGB, 64), "PNG"),
+        "octree.gif": saved(paletted(RGB, method=Image.Quantize.FASTOCTREE), "GIF"),
+        "web.bmp": saved(Image.fromarray(RGB).convert("P"), "BMP"),
+    }
+    files = [put(tmp_path / "in" / name, content) for name, content in coarse.items()]
+    assert exudask.screen(files, tmp_path / "store").failed == 3
+    assert exudask.open(tmp_path / "store").table.reason.str.contains("too few colours").all()
