@@ -4,19 +4,18 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from exudask.arrays import Array
+from exudask.estimators.binary_classifier import BinaryClassifier
 from exudask.features.rbf import rbf_sum
 
 _NEIGHBOURS = 15
 
 
-class FuzzySVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class FuzzySVC(BinaryClassifier):
     """A two-class RBF support vector machine that discounts outliers (Lin and Wang, 2002).
 
     A sample's errors cost C × its membership. The membership is the logistic function of its
@@ -45,13 +44,7 @@ class FuzzySVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit (n_samples, n_features) samples of two classes, through libsvm."""
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, second = np.unique(y, return_inverse=True)
-        if len(self.classes_) > 2:
-            raise ValueError("Only binary classification is supported. Use OneVsRestClassifier.")
-        if len(self.classes_) < 2:
-            raise ValueError("FuzzySVC needs two classes, and y holds only one class.")
+        X, second = self._two_classes(X, y)
         self.memberships_ = _memberships(X, second) if self.fuzzy else np.ones(len(X))
         named = {"auto": 1 / X.shape[1], "scale": 1 / (X.shape[1] * X.var() or 1)}
         self.gamma_ = named.get(str(self.gamma), self.gamma)
@@ -66,16 +59,6 @@ class FuzzySVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         sums = rbf_sum(X, self.support_vectors_, self.dual_coef_[0], float(self.gamma_))
         return np.asarray(sums + self.intercept_[0])
-
-    def predict(self, X: Any) -> Array:
-        """Each sample's class."""
-        second = self.decision_function(X) > 0
-        return np.asarray(self.classes_[second.astype(int)])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 def _memberships(X: Array, labels: Array) -> Array:
