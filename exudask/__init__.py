@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from exudask.jobs.evaluate import evaluate
     from exudask.jobs.export import export
     from exudask.jobs.forget import forget
+    from exudask.jobs.ingest import ingest
     from exudask.jobs.report import report
-    from exudask.jobs.screen import ingest, screen
+    from exudask.jobs.screen import screen
     from exudask.jobs.status import status
     from exudask.jobs.study import open
     from exudask.jobs.train import train
@@ -40,7 +41,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `exudask --help` need not wait for Dask.
-_HOMES = {"Model": "models.model", "ingest": "jobs.screen", "open": "jobs.study"}
+_HOMES = {"Model": "models.model", "open": "jobs.study"}
 
 # `exudask.report` is the job. Python binds that name to the subpackage, but only on first import.
 import_module("exudask.report")

@@ -4,9 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import exudask
-from exudask.models.model import IDRID_CREDIT, Model
+from exudask.models.model import Model
 
 BUNDLED = Path(exudask.__file__).parent / "models" / "bundled"
+IDRID_CREDIT = (
+    "Fitted on IDRiD, © Prasanna Porwal, Samiksha Pachade and Manesh Kokare, CC BY 4.0, "
+    "doi:10.3390/data3030025"
+)
 # In IDRiD's full download, these grading photographs show the segmentation test set's eyes.
 SHOW_TEST_EYES = {20, 27, 28, 57, 58, 59, 66, 73, 128, 186, 309, 313, 327, 328, 329, 356, 375}
 

@@ -84,7 +84,7 @@ def harden(model: Model, photos: Sequence[Photo]) -> Model:
 def calibrate(model: Model, photos: Sequence[Photo]) -> Model:
     """Fit the score. The decision's figures come from cross-validating that fit."""
     method = Net(model)
-    evidence = np.array([method.run(photo.frame(Net.side)[0][None])[0][1] for photo in photos])
+    evidence = np.array([method.run(photo.frame(Net.side)[0])[1] for photo in photos])
     positive = np.array([bool(photo.grade) for photo in photos])
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=20, random_state=SEED)
     figures = [

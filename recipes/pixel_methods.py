@@ -1,4 +1,4 @@
-"""The one recipe of the papers' pixel methods: `train` with its defaults, on IDRiD."""
+"""The one recipe of the papers' pixel methods: `train` on IDRiD."""
 
 import argparse
 from pathlib import Path
@@ -9,7 +9,8 @@ from exudask.models.model import Model
 from recipes.common import bundle, training_store
 
 
-def main(method: str, sensitivity: float = 0.95) -> None:
+def main(method: str, sensitivity: float = 0.9) -> None:
+    """At the usual sensitivity of 0.95, about twice as many eyes without exudates are flagged."""
     parser = argparse.ArgumentParser(description=f"Fit the bundled model of {method}.")
     parser.add_argument("data", type=Path, help="the folder that holds idrid/")
     parser.add_argument("--workers", type=int)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from exudask.cli.commands import app
+from exudask.cli.exits import ERROR, WRONG_USAGE
 from exudask.cli.terminal import say, start_logging
 from exudask.errors import ExudaskError, UsageError
 
@@ -21,9 +22,9 @@ def run(arguments: Sequence[str]) -> int:
     except typer.Abort:
         return _fail("Nothing was changed: there was no answer.")
     except typer.TyperException as error:
-        return _fail(error.format_message(), 2)
+        return _fail(error.format_message(), WRONG_USAGE)
     except ExudaskError as error:
-        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        return _fail(str(error), WRONG_USAGE if isinstance(error, UsageError) else ERROR)
     except OSError as error:
         return _fail(f"Storage failed: {error}. What was committed is safe.")
     if code == _INTERRUPTED:
@@ -31,7 +32,7 @@ def run(arguments: Sequence[str]) -> int:
     return code
 
 
-def _fail(message: str, code: int = 1) -> int:
+def _fail(message: str, code: int = ERROR) -> int:
     say(f"exudask: {message}", error=True)
     return code
 

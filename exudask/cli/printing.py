@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from exudask.jobs.evaluate import Evaluation
     from exudask.jobs.export import Exported
     from exudask.jobs.forget import Removal
-    from exudask.jobs.screen import Summary
+    from exudask.jobs.ingest import Summary
     from exudask.jobs.status import Status
     from exudask.jobs.truth import TruthSummary
     from exudask.models.model import Model

@@ -1,13 +1,33 @@
-"""Running a kernel on each photograph of a lazy stack."""
+"""Lazy stacks of photographs: making one, running a kernel over it, and computing it."""
 
+import uuid
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.local import get_sync
 
 from exudask.arrays import Array
+
+
+def stack_of(frame: Array) -> da.Array:
+    """A lazy stack of this one frame. `da.from_array` would copy it."""
+    name, block = f"frame-{uuid.uuid4().hex}", frame[None]
+    return da.Array({(name, *[0] * block.ndim): block}, name, -1, block.dtype, shape=block.shape)
+
+
+def computed(*stacks: da.Array) -> list[Array]:
+    """Compute stacks of one photograph in this thread. Gives each without its `image` axis."""
+    # As blocks, since Dask copies a whole array once more.
+    blocks = [stack.to_delayed(optimize_graph=False).item() for stack in stacks]
+    # The synchronous scheduler. Given by name, it makes Dask import all of `distributed`.
+    return [block[0] for block in da.compute(*blocks, scheduler=get_sync)]
+
+
+def computed_parts(stacks: dict[str, da.Array]) -> dict[str, Array]:
+    return dict(zip(stacks, computed(*stacks.values()), strict=True))
 
 
 def per_image(
@@ -15,10 +35,12 @@ def per_image(
     *stacks: da.Array,
     dtype: type,
     shape: tuple[int, ...] | None = None,
+    name: str | None = None,
 ) -> da.Array:
     """Lazily call `function` on each photograph's part of `stacks`, which are chunked alike.
 
-    Each call returns an array of `shape`: by default the (y, x) of the first stack.
+    Each call returns an array of `shape`: by default the (y, x) of the first stack. A `name`,
+    which must be unique to the result, spares Dask from hashing `function`.
     """
     shape = stacks[0].shape[1:3] if shape is None else shape
     axes = {f"out {axis}": length for axis, length in enumerate(shape)}
@@ -33,6 +55,7 @@ def per_image(
         ("image", *axes),
         *indexed,
         new_axes=axes,
+        name=name,
         meta=np.empty((0,) * (1 + len(shape)), dtype),
     )
 

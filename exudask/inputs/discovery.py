@@ -10,10 +10,8 @@ from itertools import chain
 from exudask.errors import StorageError, UsageError
 from exudask.inputs import formats, locations
 from exudask.inputs.found import Found, found
-from exudask.inputs.locations import locate, printable, read_bytes
-from exudask.inputs.walk import OUTPUT_MARKER, Walk
-
-__all__ = ["OUTPUT_MARKER", "Found", "discover", "locate", "printable", "read_bytes"]
+from exudask.inputs.locations import locate, printable
+from exudask.inputs.walk import Walk
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 

@@ -7,7 +7,10 @@ fault of whichever object was asked for. Here only `FileNotFoundError`, `FileExi
 
 import time
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
+
+from fsspec import AbstractFileSystem
 
 from exudask.errors import ExudaskError, StorageError
 
@@ -32,6 +35,8 @@ class ObjectStore:
 
     def __init__(self, system: Any, name: str) -> None:
         self._system, self._name = system, name
+        #: fsspec's own "create if absent" looks and then writes, so two writers can both succeed.
+        self.has_own_create = system.pipe_file != MethodType(AbstractFileSystem.pipe_file, system)
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         request = getattr(self._system, method)

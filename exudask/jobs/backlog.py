@@ -1,5 +1,6 @@
 """The work that a coordinator has yet to hand out, and how it is cut into batches."""
 
+import math
 from collections import deque
 
 import pyarrow as pa
@@ -7,8 +8,10 @@ import pyarrow as pa
 from exudask.store.batch import Row
 from exudask.store.rewrite import MAX_BYTES, MAX_ROWS
 
-# What a crash can cost, and how long the last batch can keep the other workers waiting.
-_BATCH_SECONDS = 90.0
+# What a crash can cost.
+_MOST_SECONDS = 90.0
+# How long the last batch keeps the other workers waiting.
+_LEAST_SECONDS = 0.5
 
 
 class Backlog:
@@ -44,7 +47,12 @@ class Backlog:
         return rows
 
 
-def batch_size(done: int, waiting: int, slots: int, seconds_each: float) -> int:
-    """Small at first, so that results come early; small at last, so that all finish together."""
-    by_time = _BATCH_SECONDS / max(seconds_each, 1e-6)
-    return max(1, int(min(MAX_ROWS, by_time, 1 + done / slots, 1 + waiting / (2 * slots))))
+def batch_size(done: int, waiting: int, slots: int, seconds_each: float | None) -> int:
+    """Small at first, so that results come early; small at last, so that all finish together.
+
+    Every batch costs a commit, and crowds of small ones a merge, so both ends are kept short.
+    """
+    rising, falling, by_time = 1 + 4 * done / slots, 1 + waiting / (1.5 * slots), math.inf
+    if seconds_each:
+        falling, by_time = max(falling, _LEAST_SECONDS / seconds_each), _MOST_SECONDS / seconds_each
+    return max(1, int(min(MAX_ROWS, rising, falling, by_time)))

@@ -1,34 +1,21 @@
-"""What a worker does with one batch: read, identify, frame, judge, write."""
+"""What a worker does with one batch: read, identify, have judged, write."""
 
 import hashlib
-import json
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import lru_cache, partial
-from typing import TypeVar
 
-import numpy as np
-import pyarrow as pa
-
-from exudask.arrays import Array
 from exudask.errors import BadPhoto, ExudaskError
-from exudask.inputs.discovery import read_bytes
-from exudask.inputs.photos import MAX_BYTES, decode, read_header
+from exudask.inputs.locations import read_bytes
+from exudask.inputs.photos import decode, read_header
+from exudask.inputs.pictures import check_bytes
+from exudask.jobs.blame import blaming
 from exudask.jobs.pulse import Pulse
-from exudask.jobs.run_choice import resume
-from exudask.methods.verdict import judge
-from exudask.retina.frame import Transform, frame_file, frame_photo
-from exudask.retina.gradability import assess
-from exudask.retina.landmarks import find_landmarks
 from exudask.store import shelves
 from exudask.store.backend import retrying
-from exudask.store.batch import BatchWriter, Row, Written
+from exudask.store.batch import BatchWriter, Row, Written, now
 from exudask.store.identity import photo_id
 from exudask.store.runs import Run
 from exudask.store.snapshot import Snapshot
-
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -60,11 +47,10 @@ class BatchWork:
 
     def rehearse(self) -> None:
         if self.run is not None:
-            rgb = np.random.default_rng(0).normal((170, 90, 40), 4, (640, 640, 3)).astype(np.uint8)
-            frame, transform = frame_photo(rgb, self.run.side)
-            assess(frame, transform)
-            find_landmarks(frame)
-            resume(self.store, self.run).run(frame[None])
+            from exudask.jobs.judging import rehearse
+            from exudask.jobs.run_choice import resume
+
+            rehearse(resume(self.store, self.run))
 
 
 def failed_row(file: Row, reason: str, sha256: str = "") -> Row:
@@ -73,11 +59,7 @@ def failed_row(file: Row, reason: str, sha256: str = "") -> Row:
 
 def _photo_row(file: Row, sha256: str, frame: int) -> Row:
     identity = {"photo_id": photo_id(file["source"], sha256, frame), "sha256": sha256}
-    return file | identity | {"frame": frame, "error": "", "ingested_at": _now()}
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+    return file | identity | {"frame": frame, "error": "", "ingested_at": now()}
 
 
 @lru_cache(maxsize=2)
@@ -90,32 +72,40 @@ class _Attempt:
         self.work, self.pulse, self.outcome = work, pulse, Outcome()
         start = partial(BatchWriter, work.store.backend, epoch=work.epoch)
         self.photos, self.sightings = start(shelves.PHOTOS), start(shelves.SIGHTINGS)
-        self.results = start(work.run.shelf if work.run else shelves.RUNS)
-        self.method = resume(work.store, work.run) if work.run else None
+        self._blaming = partial(blaming, pulse=pulse, rehearse=work.rehearse)
+        self.judging = None
+        if work.run:
+            from exudask.jobs.judging import Judging  # Ingesting need not wait for its imports.
+
+            self.judging = Judging(work.store, work.run, work.epoch, pulse)
 
     def complete(self) -> Outcome:
         for file in self.work.files:
             self._take_file(file)
         for photo in self.work.photos:
-            with self.pulse.stage("read"):
-                data = self.work.store.blob(photo)
-            try:
-                framed = self._frame(photo, data)
-            except BadPhoto as error:
-                self._fail(photo, error)
-            else:
-                self._judge(photo, *framed)
+            self._take_stored(photo)
         with self.pulse.stage("write"):
-            for batch in (self.photos, self.sightings, self.results):
-                self.outcome.written += batch.finish()
+            self.outcome.written += self.photos.finish() + self.sightings.finish()
+            self.outcome.written += self.judging.results.finish() if self.judging else []
         return self.outcome
 
+    def _take_stored(self, photo: Row) -> None:
+        assert self.judging
+        with self.pulse.stage("read"):
+            data = self.work.store.blob(photo)
+        try:
+            framed = self.judging.frame(photo, data)
+        except BadPhoto as error:
+            self.judging.fail(photo, error)
+        else:
+            self.judging.judge(photo, *framed)
+
     def _take_file(self, file: Row) -> None:
-        if file["problem"] or file["size"] > MAX_BYTES:
-            too_large = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB"
-            self._reject(file, file["problem"] or too_large)
+        if file["problem"]:
+            self._reject(file, file["problem"])
             return
         try:
+            check_bytes(file["size"])
             with self.pulse.stage("read"):
                 data = retrying(partial(read_bytes, file["uri"]))
                 sha256 = hashlib.sha256(data).hexdigest()
@@ -138,7 +128,8 @@ class _Attempt:
 
     def _ingest(self, file: Row, data: bytes, sha256: str) -> None:
         try:
-            header = self._guarded("header", sha256, lambda: read_header(data))
+            with self._blaming(sha256, "header"):
+                header = read_header(data)
         except BadPhoto as error:
             self._reject(file, str(error), sha256)
             return
@@ -147,7 +138,7 @@ class _Attempt:
             try:
                 if index:  # A TIFF's pages may differ in size.
                     photo |= vars(read_header(data, index=index))
-                framed = self._frame(photo, data) if self.method else None
+                framed = self.judging.frame(photo, data) if self.judging else None
                 if framed is None:
                     self._check(photo, data)
             except BadPhoto as error:
@@ -157,8 +148,8 @@ class _Attempt:
                     self.photos.add(photo | {"error": str(error)}, blob=data)
                 continue
             self.photos.add(photo, blob=data)
-            if framed:
-                self._judge(photo, *framed)
+            if self.judging and framed:
+                self.judging.judge(photo, *framed)
 
     def _reject(self, file: Row, reason: str, sha256: str = "") -> None:
         if file["modified"] > self.work.settled_before:
@@ -169,67 +160,6 @@ class _Attempt:
 
     def _check(self, photo: Row, data: bytes) -> None:
         """Only decoding tells a truncated file from a whole one. The smallest scale will do."""
-        self._guarded(
-            "decode", photo["photo_id"], lambda: decode(data, index=photo["frame"], min_side=1)
-        )
+        with self._blaming(photo["photo_id"], "decode"):
+            decode(data, index=photo["frame"], min_side=1)
         self.pulse.tally.counts["ingested"] += 1
-
-    def _frame(self, photo: Row, data: bytes) -> tuple[Array, Transform]:
-        assert self.method
-        side, index = self.method.side, photo["frame"]
-        return self._guarded(
-            "decode", photo["photo_id"], lambda: frame_file(data, side, index=index)
-        )
-
-    def _judge(self, photo: Row, frame: Array, transform: Transform) -> None:
-        assert self.method
-        columns = {name: photo[name] for name in ("camera", "laterality")}
-        columns |= json.loads(photo.get("label_columns") or "{}")
-        columns |= {k: v for k, v in json.loads(photo["columns"] or "{}").items() if v}
-        name = photo["photo_id"]
-        try:
-            verdict = self._guarded(
-                "detect", name, partial(judge, self.method, frame, transform, columns)
-            )
-        except BadPhoto as error:
-            self._fail(photo, error)
-            return
-        row = verdict.row() | {"photo_id": name, "screened_at": _now()}
-        row |= {
-            f"frame_{part}": getattr(transform, part)
-            for part in ("left", "top", "step_x", "step_y")
-        }
-        with self.pulse.stage("write"):
-            self.results.add(
-                row, probability=verdict.levels, lesions=_lesions(name, verdict.lesion_columns)
-            )
-        self.pulse.tally.counts["screened"] += 1
-
-    def _fail(self, photo: Row, error: BadPhoto) -> None:
-        row = {"photo_id": photo["photo_id"], "screened_at": _now()}
-        self.results.add(row | {"status": "failed", "reason": str(error)})
-        self.pulse.tally.counts["failed"] += 1
-
-    def _guarded(self, stage: str, photograph: str, action: Callable[[], Result]) -> Result:
-        """Blame a photograph for an error only if a harmless one gets through."""
-        try:
-            with self.pulse.stage(stage, photograph):
-                return action()
-        except (ExudaskError, ImportError, OSError):
-            raise
-        except Exception as error:
-            try:
-                with self.pulse.stage("self-test"):
-                    self.work.rehearse()
-            except Exception as broken:
-                raise ExudaskError(
-                    f"The model or its environment is broken: {broken!r}."
-                ) from broken
-            raise BadPhoto(f"{type(error).__name__} at the stage {stage}: {error}") from error
-
-
-def _lesions(name: str, columns: dict[str, Array] | None) -> pa.Table | None:
-    if not columns or not len(columns["lesion"]):
-        return None
-    arrays = {column: pa.array(values, from_pandas=True) for column, values in columns.items()}
-    return pa.table({"photo_id": [name] * len(columns["lesion"]), **arrays}, shelves.LESIONS)

@@ -96,7 +96,8 @@ class Cluster(Engine):
             raise ExudaskError(_LOST)
         try:
             yield
-        except (CancelledError, ClosedClientError, OSError) as error:
+        # The last is Tornado's, for a connection that dies just as TLS starts.
+        except (CancelledError, ClosedClientError, OSError, ValueError) as error:
             raise ExudaskError(_LOST) from error
 
     def prepare(self) -> None:
@@ -165,11 +166,17 @@ def _reported(client: Client, file: str | Path) -> Iterator[None]:
         report.__exit__(None, None, None)
 
 
+class _SingleConnection(Client):  # type: ignore[misc]
+    async def _reconnect(self) -> None:
+        """The job is lost with its scheduler. Trying again can log tracebacks, and hang at exit."""
+        await self._close()
+
+
 @contextmanager
 def _connected(scheduler: Any) -> Iterator[Client]:
     address = getattr(scheduler, "scheduler_address", None) or _address(scheduler)
     try:
-        client = Client(
+        client = _SingleConnection(
             address if isinstance(scheduler, str | Path) else scheduler, set_as_default=False
         )
     except ValueError as error:
@@ -183,7 +190,7 @@ def _connected(scheduler: Any) -> Iterator[Client]:
     try:
         yield client
     finally:
-        # A client that is trying to reconnect logs a traceback when it is closed.
+        # Closing on a scheduler that is frozen logs a traceback.
         with suppress(TimeoutError), silence_logging_cmgr(logging.CRITICAL):
             client.close(timeout=5)
 

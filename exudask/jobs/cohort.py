@@ -136,7 +136,7 @@ def _try_out(
     method: Method[Any], frame: Array, truth: Array | None, rng: np.random.Generator
 ) -> tuple[float, Array, Array]:
     """The evidence, and the histogram at the levels that occur."""
-    [(levels, evidence)] = method.run(frame[None])
+    levels, evidence = method.run(frame)
     # Eyes without exudates mostly get empty masks, so they must not raise the mask threshold.
     if truth is None or not truth.any():
         return evidence, np.zeros(0, int), np.zeros((2, 0))
@@ -147,4 +147,4 @@ def _try_out(
 
 def _evidence(method: Method[Any], member: Member) -> float | None:
     frame, transform = frame_of(member.store, member.labelled.item, method.side)
-    return None if assess(frame, transform) else method.run(frame[None])[0][1]
+    return None if assess(frame, transform) else method.run(frame)[1]

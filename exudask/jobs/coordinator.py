@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exudask.errors import ExudaskError
-from exudask.inputs.discovery import read_bytes
+from exudask.inputs.locations import read_bytes
 from exudask.jobs.backlog import Backlog, batch_size
 from exudask.jobs.batch_work import BatchWork, Outcome, failed_row
 from exudask.jobs.engine import Engine, WorkerDied
@@ -99,6 +99,10 @@ class Coordinator:
             self.counts["known"] += self._listing.already_known if self._listing else 0
 
     @property
+    def passed_over(self) -> dict[str, int]:
+        return dict(self._plan.inputs.passed_over) if self._plan.inputs else {}
+
+    @property
     def _idle(self) -> bool:
         return not (self._engine.in_flight or self._files or self._photos)
 
@@ -129,7 +133,7 @@ class Coordinator:
         while self._engine.room and (self._files or self._photos):
             slots, waiting = self._engine.slots, len(self._files) + len(self._photos)
             seconds_each = (time.monotonic() - self._started) * slots / max(self._done, 1)
-            size = batch_size(self._done, waiting, slots, 0 if self._watching else seconds_each)
+            size = batch_size(self._done, waiting, slots, None if self._watching else seconds_each)
             rows = self._take_files(size) if self._files else self._photos.take(size)
             self._submit([row for row in rows if _name(row) not in self._suspects], isolated=False)
             self._isolate([row for row in rows if _name(row) in self._suspects])

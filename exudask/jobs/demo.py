@@ -10,12 +10,14 @@ import numpy as np
 from exudask.jobs.engine import Compute
 from exudask.jobs.evaluate import evaluate
 from exudask.jobs.export import export
-from exudask.jobs.outputs import output_folder, whole_file
+from exudask.jobs.ingest import Summary, ingest
+from exudask.jobs.outputs import output_folder
 from exudask.jobs.report import report
-from exudask.jobs.screen import Summary, ingest, screen
+from exudask.jobs.screen import screen
 from exudask.methods.registry import DEFAULT_METHOD
-from exudask.report.overlay import encode
+from exudask.report.pictures import encode
 from exudask.retina.synthetic import synthetic_photo
+from exudask.whole_files import write_whole
 
 _CLUSTERS = (0, 1, 2, 0, 4, 7, 0, 3)
 _NOTE = (
@@ -52,8 +54,7 @@ def write_synthetic_photos(folder: str | Path, count: int = 9) -> tuple[Path, Pa
             (masks / f"{name}.png", encode(mask * np.uint8(255), ".png")),
         ):
             if not file.exists():
-                with whole_file(file) as draft:
-                    draft.write_bytes(content)
+                write_whole(file, content)
     return photos, masks
 
 

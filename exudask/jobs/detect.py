@@ -12,7 +12,8 @@ from exudask.arrays import Array
 from exudask.errors import UsageError
 from exudask.methods.registry import load_method
 from exudask.methods.verdict import Verdict, judge
-from exudask.report.overlay import draw_overlay, encode, shrink
+from exudask.report.overlay import OVERLAY_SIDE, draw_overlay
+from exudask.report.pictures import encode, shrink
 from exudask.retina.frame import Transform, frame_photo
 from exudask.retina.lesions import LEVELS, original_mask
 
@@ -51,7 +52,7 @@ class Detection(Verdict):
 
         return None if self.lesion_columns is None else pd.DataFrame(self.lesion_columns)
 
-    def overlay(self, longest_side: int = 2400) -> Array:
+    def overlay(self, longest_side: int = OVERLAY_SIDE) -> Array:
         """The photograph with the result drawn on it, as RGB."""
         mask = np.zeros(self.rgb.shape[:2], bool) if self.mask is None else self.mask
         return draw_overlay(shrink(self.rgb, longest_side), mask, self.row())

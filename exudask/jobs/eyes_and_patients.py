@@ -47,9 +47,8 @@ def by_eye(table: pd.DataFrame) -> pd.DataFrame:
     return eyes[[*EYE_COLUMNS, "reason", "dme_grade", "score", "photographs", "judged"]]
 
 
-def by_patient(table: pd.DataFrame) -> pd.DataFrame:
-    """A patient is negative only when the left eye and the right one both are."""
-    eyes = by_eye(table)
+def by_patient(eyes: pd.DataFrame) -> pd.DataFrame:
+    """From `by_eye`'s table. A patient is negative only when the left and right eyes both are."""
     eyes = eyes.assign(
         flagged=eyes["exudates_found"].fillna(False),
         undecided=eyes["exudates_found"].isna(),

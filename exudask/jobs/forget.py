@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exudask.errors import BadPhoto, UsageError
-from exudask.inputs.discovery import read_bytes
+from exudask.inputs.locations import read_bytes
 from exudask.jobs.engine import Compute, open_engine
 from exudask.store import shelves
 from exudask.store.catalogue import Catalogue

@@ -8,13 +8,14 @@ from exudask.inputs.masks import decode_mask
 from exudask.inputs.photos import decode
 from exudask.retina.frame import Transform, frame_file
 from exudask.retina.lesions import original_mask
+from exudask.store import shelves
 from exudask.store.catalogue import Item
 from exudask.store.snapshot import Snapshot
 
 
-def photo_of(store: Snapshot, item: Item) -> Array:
-    """The (height, width, 3) uint8 original."""
-    return decode(store.blob(item.photo), index=item.photo["frame"]).rgb
+def photo_of(store: Snapshot, item: Item, *, min_side: int | None = None) -> Array:
+    """The (height, width, 3) uint8 original, or a smaller one where `min_side` allows."""
+    return decode(store.blob(item.photo), index=item.photo["frame"], min_side=min_side).rgb
 
 
 def frame_of(store: Snapshot, item: Item, side: int) -> tuple[Array, Transform]:
@@ -39,7 +40,7 @@ def levels_of(store: Snapshot, item: Item) -> tuple[Array, Transform]:
     """An `ok` photograph's uint16 map at frame size, and where it lies in the original."""
     assert item.result
     levels = store.probability(item.result)
-    place = [item.result[f"frame_{part}"] for part in ("left", "top", "step_x", "step_y")]
+    place = [item.result[column] for column in shelves.PLACEMENT]
     return levels, Transform(len(levels), item.photo["width"], item.photo["height"], *place)
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from exudask.store.catalogue import Catalogue, Item, column_named
+from exudask.store.catalogue import Catalogue, Item
+from exudask.store.selection import column_named
 
 _PATIENT_COLUMNS = ("patient", "patient_id", "patient id", "patientid", "subject", "subject_id")
 

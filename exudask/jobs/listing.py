@@ -3,7 +3,8 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exudask.errors import UsageError
-from exudask.inputs.discovery import Found
+from exudask.inputs.discovery import discover
+from exudask.inputs.found import Found
 from exudask.store import shelves
 from exudask.store.batch import Row
 from exudask.store.catalogue import unread_files
@@ -20,8 +22,6 @@ from exudask.store.identity import KnownFiles, queue_row
 from exudask.store.writer import Writer
 
 log = logging.getLogger(__name__)
-
-Discover = Callable[[Counter[str]], Iterator[Found]]
 
 _POLL_SECONDS = 0.5
 # A watched file is taken once it has looked the same for this long.
@@ -32,10 +32,22 @@ _MOST_FILES = 20_000
 class Inputs:
     """One pass over the inputs, started at once so that wrong ones are refused before any write."""
 
-    def __init__(self, discover: Discover, *, watch: bool) -> None:
-        self.watch, self._discover = watch, discover
-        self.passed_over: Counter[str] = Counter()
-        self.files = discover(self.passed_over)
+    files: Iterator[Found]
+    passed_over: Counter[str]
+
+    def __init__(
+        self,
+        paths: list[str],
+        exclude: list[str],
+        id_column: str | None,
+        path_column: str | None,
+        watch: bool = False,
+    ) -> None:
+        self.watch = watch
+        self._discover = partial(
+            discover, paths, exclude=exclude, id_column=id_column, path_column=path_column
+        )
+        self.restart()
         first = next(self.files, None)
         if first is None and not watch:
             others = ", ".join(f"{count} {kind}" for kind, count in self.passed_over.items())
@@ -46,7 +58,7 @@ class Inputs:
 
     def restart(self) -> None:
         self.passed_over = Counter()
-        self.files = self._discover(self.passed_over)
+        self.files = self._discover(passed_over=self.passed_over)
 
 
 def is_mounted(root: str) -> bool:

@@ -2,12 +2,11 @@
 
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from exudask.errors import ExudaskError, UsageError
-from exudask.inputs.discovery import OUTPUT_MARKER, locate
+from exudask.inputs.locations import locate
+from exudask.inputs.walk import OUTPUT_MARKER
 from exudask.models.model import Model
 
 _LONGEST_NAME = 240
@@ -58,18 +57,6 @@ def _safe(part: str) -> str:
         start = part.encode()[:200].decode(errors="ignore")
         return f"{start}~{tag}{PurePosixPath(part).suffix[:8]}"
     return part
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """Give a draft to write. It takes the file's place only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def check_model_path(path: str | Path) -> None:

@@ -1,55 +1,86 @@
-"""`export --ome-zarr`: judged photographs with their labels, for viewers such as napari."""
+"""The exports that give each judged photograph a picture: `folder/<source><extension>`."""
 
-import shutil
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
 
 from exudask.jobs.engine import Engine
-from exudask.jobs.items import is_outlined, mask_of, photo_of, truth_of
+from exudask.jobs.items import is_outlined, levels_of, mask_of, photo_of, truth_of
 from exudask.jobs.outputs import file_in
 from exudask.jobs.study import Study
-from exudask.report.overlay import EXUDATE, TRUTH
+from exudask.report.overlay import EXUDATE, OVERLAY_SIDE, TRUTH, draw_overlay
+from exudask.report.pictures import encode, shrink
 from exudask.store.catalogue import Item
 from exudask.store.ome import ome_zarr_files
 from exudask.store.snapshot import Snapshot
-
-_EXTENSION = ".ome.zarr"
-
-
-def write_ome_zarr(study: Study, engine: Engine, folder: Path) -> None:
-    """Write `folder/<source>.ome.zarr` for each judged photograph."""
-    # An earlier export's empty label must not stand for a photograph that is now unjudged.
-    for source in study.table["source"][study.table["status"].isin(["ungradable", "failed"])]:
-        _remove(file_in(folder, source, _EXTENSION))
-    judged = study.judged
-    tasks = (partial(_render, study.store, item) for item in study.catalogue.items(judged))
-    # The files are written here, since workers need not share this machine's disk.
-    images = engine.map(tasks, "export OME-Zarr", len(judged))
-    for source, files in zip(judged["source"], images, strict=True):
-        _write_whole(file_in(folder, source, _EXTENSION), files)
+from exudask.whole_files import Content, remove, write_whole
 
 
-def _render(store: Snapshot, item: Item) -> dict[str, bytes]:
+def _mask(store: Snapshot, item: Item) -> bytes:
+    assert item.result
+    if not item.result["mask_level"]:
+        return _empty_mask(item.photo["height"], item.photo["width"])
+    return encode(mask_of(store, item).view(np.uint8) * np.uint8(255), ".png")
+
+
+@lru_cache(maxsize=16)
+def _empty_mask(height: int, width: int) -> bytes:
+    return encode(np.zeros((height, width), np.uint8), ".png")
+
+
+def _probability(store: Snapshot, item: Item) -> bytes:
+    levels, transform = levels_of(store, item)
+    return encode(transform.to_original(levels), ".png")
+
+
+def _overlay(store: Snapshot, item: Item) -> bytes:
+    assert item.result
+    rgb = shrink(photo_of(store, item, min_side=OVERLAY_SIDE // 2), OVERLAY_SIDE)
+    return encode(draw_overlay(rgb, mask_of(store, item), item.result), ".jpg")
+
+
+def _ome_zarr(store: Snapshot, item: Item) -> dict[str, bytes]:
     labels = {"exudates": (mask_of(store, item), EXUDATE)}
     if is_outlined(item):
         labels["truth"] = (truth_of(store, item), TRUTH)
     return ome_zarr_files(item.source, photo_of(store, item), labels)
 
 
-def _write_whole(image: Path, files: dict[str, bytes]) -> None:
-    """Zarr reads a missing chunk as zeros, so half an image would read as "no exudates"."""
-    image.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=image.parent) as scratch:
-        draft = Path(scratch, "new")
-        for name, content in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)
-        if image.exists():
-            image.rename(Path(scratch, "old"))
-        draft.rename(image)
+class _Kind(NamedTuple):
+    extension: str
+    render: Callable[[Snapshot, Item], Content]
 
 
-def _remove(image: Path) -> None:
-    if image.exists():
-        shutil.rmtree(image)
+_KINDS = {
+    "masks": _Kind(".png", _mask),
+    "probabilities": _Kind(".png", _probability),
+    "overlays": _Kind(".jpg", _overlay),
+    "OME-Zarr pictures": _Kind(".ome.zarr", _ome_zarr),
+}
+
+
+def write_pictures(study: Study, engine: Engine, folders: dict[str, Path]) -> None:
+    """`folders` says where each wanted kind goes."""
+
+    def paths(source: str) -> Iterator[Path]:
+        return (file_in(folder, source, _KINDS[kind].extension) for kind, folder in folders.items())
+
+    # An earlier export's empty mask must not stand for a photograph that is now unjudged.
+    for source in study.table["source"][study.table["status"].isin(["ungradable", "failed"])]:
+        for path in paths(source):
+            remove(path)
+    judged = study.judged
+    items = study.catalogue.items(judged)
+    tasks = (partial(_render, study.store, item, tuple(folders)) for item in items)
+    # The files are written here, since workers need not share this machine's disk.
+    rendered = engine.map(tasks, "export pictures", len(judged))
+    for source, contents in zip(judged["source"], rendered, strict=True):
+        for path, content in zip(paths(source), contents, strict=True):
+            write_whole(path, content)
+
+
+def _render(store: Snapshot, item: Item, kinds: tuple[str, ...]) -> list[Content]:
+    return [_KINDS[kind].render(store, item) for kind in kinds]

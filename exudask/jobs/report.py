@@ -14,7 +14,7 @@ from exudask.errors import UsageError
 from exudask.jobs.engine import Compute, open_engine
 from exudask.jobs.export import Exported
 from exudask.jobs.items import mask_of, photo_of, truth_of
-from exudask.jobs.outputs import output_folder, whole_file
+from exudask.jobs.outputs import output_folder
 from exudask.jobs.study import Study
 from exudask.report.eye_files import eye_files
 from exudask.report.pages import Pages
@@ -23,6 +23,7 @@ from exudask.store import shelves
 from exudask.store.catalogue import Item
 from exudask.store.runs import stored_model
 from exudask.store.snapshot import Snapshot
+from exudask.whole_files import write_whole
 
 _TAG_LENGTH = 12
 
@@ -67,8 +68,7 @@ def report(
     folder.mkdir()
     try:
         _write_files(study, pages, folder, **compute)
-        with whole_file(root / "index.html") as draft:
-            draft.write_text(pages.index(), encoding="utf-8")
+        write_whole(root / "index.html", pages.index().encode())
     except BaseException:
         shutil.rmtree(folder)
         raise

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import dask.array as da
-
 from exudask.errors import ExudaskError, UsageError
 from exudask.methods.base import Method
 from exudask.methods.registry import load_method, method_names
 from exudask.methods.verdict import SHARED_REVISION
 from exudask.models.model import Model, bundled
-from exudask.store.runs import Run, find_run, stored_model
+from exudask.store.runs import Run, all_runs, find_run, stored_model
 from exudask.store.snapshot import Snapshot
 
 ModelLike = Model | str | Path
@@ -22,8 +20,7 @@ _loading = threading.Lock()
 
 
 def run_of(method: Method[Any]) -> Run:
-    # Settings that the model cannot serve are refused here, before they become the current run.
-    method.predict(da.zeros((1, method.side, method.side, 3), dtype="u1", chunks=-1))
+    method.check_settings()  # Before they can become the current run's.
     return Run(
         method.name,
         method.chosen_settings,
@@ -56,6 +53,32 @@ def method_for(
     return (
         load_method(None, current.model, {**stored.settings, **settings}) if settings else current
     )
+
+
+def runs_to_compare(
+    store: Snapshot,
+    methods: list[str],
+    models: list[ModelLike],
+    names: list[str],
+    everything: bool,
+    settings: Mapping[str, Any] | None,
+) -> list[tuple[Run, Model]]:
+    """The named runs, or else the current one. A method's name means its stored run, if any."""
+    stored = all_runs(store) if everything else [find_run(store, run=name) for name in names]
+    fresh = [load_method(None, model, settings) for model in models]
+    for name in (name for name in methods if name not in {method.name for method in fresh}):
+        if not settings and any(run.method == name for run in all_runs(store)):
+            stored.append(find_run(store, method=name))  # type: ignore[arg-type]
+        else:
+            fresh.append(load_method(name, None, settings))
+    if settings and not fresh:
+        raise UsageError("--set goes with --method or --model.")
+    if not stored and not fresh:
+        current = find_run(store)
+        stored, fresh = ([current], []) if current else ([], [load_method()])
+    chosen = [(run, stored_model(store, run)) for run in stored if run]
+    chosen += [(run_of(method), method.model) for method in fresh]
+    return list({run.name: (run, model) for run, model in chosen}.values())
 
 
 def resume(store: Snapshot, run: Run) -> Method[Any]:

@@ -12,7 +12,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from exudask.errors import UsageError
-from exudask.jobs.outputs import local_path, whole_file
+from exudask.jobs.outputs import local_path
+from exudask.whole_files import whole_file
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?\d+([.,]\d+)?$"

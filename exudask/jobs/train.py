@@ -9,15 +9,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from exudask.errors import UsageError
+from exudask.jobs.arguments import Paths, as_list
 from exudask.jobs.cohort import Member, StoreCohort
 from exudask.jobs.engine import Compute, open_engine
 from exudask.jobs.labelled import labelled_photos
 from exudask.jobs.outputs import check_model_path
 from exudask.jobs.run_choice import ModelLike, method_for, requested_method
-from exudask.jobs.screen import Paths, as_list
 from exudask.methods.base import Method
 from exudask.methods.calibration import decision_figures, fit_calibration
-from exudask.methods.training import shuffled
+from exudask.methods.training import hold_out
 from exudask.models.model import Model
 from exudask.store.catalogue import Catalogue
 from exudask.store.snapshot import Snapshot
@@ -99,10 +99,7 @@ def _members(
         raise UsageError(
             "No photograph is labelled: use `exudask ingest` with --masks or --labels."
         )
-    diseased = {member.labelled.group for member in members if member.labelled.has_exudates}
-    left_out: set[str] = set()
-    for groups in (diseased, {member.labelled.group for member in members} - diseased):
-        left_out.update(shuffled(groups, f"holdout {seed}")[: round(holdout * len(groups))])
+    left_out = hold_out((member.example for member in members), holdout, f"holdout {seed}")
     return [member for member in members if member.labelled.group not in left_out]
 
 

@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from exudask.errors import BadPhoto, ExudaskError, UsageError
-from exudask.inputs.discovery import Found, discover, read_bytes
+from exudask.inputs.discovery import discover
+from exudask.inputs.found import Found
 from exudask.inputs.labels import Label, read_labels
+from exudask.inputs.locations import read_bytes
 from exudask.inputs.masks import decode_mask
 from exudask.inputs.pairing import match_names
 from exudask.jobs.engine import Engine

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, get_
 
 import dask.array as da
 import numpy as np
-from dask.local import get_sync
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
+from exudask.features.stack import computed, stack_of
 from exudask.models.model import Model
 from exudask.retina.lesions import LEVELS
 
@@ -46,6 +46,8 @@ class Method(ABC, Generic[SettingsT]):
     revision: ClassVar[int] = 1
     #: Lower probabilities are stored as 0.
     floor: ClassVar[float] = 0.01
+    #: How many of a map's highest values make its evidence.
+    peak_pixels: ClassVar[int] = 200
     #: A frozen dataclass of bool, int, float, str and Literal fields, all with defaults.
     settings_type: ClassVar[type[Any]] = NoSettings
     #: Whether `fit` needs outlined exudates, or only a label for each photograph.
@@ -64,9 +66,8 @@ class Method(ABC, Generic[SettingsT]):
         """Build the lazy graph for (image, side, side, 3) frames, chunked along `image` only."""
 
     def evidence(self, probability: Array) -> float:
-        """How strongly one stored map says "exudates": the log-odds of its highest values."""
-        count = max(1, round(200 * (self.side / 1280) ** 2))
-        values = probability[probability > 0]
+        """How strongly a map's values say "exudates": the log-odds of the highest ones' mean."""
+        values, count = probability[probability > 0], self.peak_pixels
         if len(values) > count:
             values = np.partition(values, -count)[-count:]
         mean = np.clip(values.sum(dtype=np.float64) / count, 1e-4, 1 - 1e-4)
@@ -87,17 +88,31 @@ class Method(ABC, Generic[SettingsT]):
         levels.ravel()[kept] = np.rint(np.minimum(probability.ravel()[kept], 1) * LEVELS)
         return levels
 
-    def run(self, frames: Array) -> list[tuple[Array, float]]:
-        """Compute frames in this thread. Gives each one's quantised map and its evidence."""
-        lazy = self.predict(da.from_array(frames, chunks=(1, -1, -1, -1), name=False))
-        # The synchronous scheduler. Given by name, it makes Dask import all of `distributed`.
-        maps, own = da.compute(lazy.probability, lazy.evidence, scheduler=get_sync)
-        if np.isnan(maps.max()) or (own is not None and np.isnan(own).any()):
+    def run(self, frame: Array) -> tuple[Array, float]:
+        """Compute one frame in this thread. Gives its quantised map and its evidence."""
+        lazy = self.predict(stack_of(frame))
+        probability, *own = computed(*(part for part in vars(lazy).values() if part is not None))
+        if np.isnan(probability.max()) or np.isnan(own).any():
             raise FloatingPointError("the method's result is not a number")
-        stored = [self.quantise(probability) for probability in maps]
-        if own is None:
-            own = [self.evidence(levels * np.float32(1 / LEVELS)) for levels in stored]
-        return list(zip(stored, map(float, own), strict=True))
+        levels = self.quantise(probability)
+        if own:
+            return levels, float(own[0])
+        return levels, self.evidence(levels[levels > 0] * np.float32(1 / LEVELS))
+
+    def check_settings(self) -> None:
+        """Refuse settings that differ from those which shaped the model."""
+        for name, fitted in self.model.settings.items():
+            if (
+                self.is_fixed_by_training(name)
+                and (asked := getattr(self.settings, name)) != fitted
+            ):
+                raise UsageError(
+                    f"This {self.name} model was fitted with {name}={fitted}: "
+                    f"train another to use {name}={asked}."
+                )
+
+    def is_fixed_by_training(self, setting: str) -> bool:
+        return False
 
     @property
     def chosen_settings(self) -> dict[str, Any]:

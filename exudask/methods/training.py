@@ -1,7 +1,7 @@
 """What a method sees of a training job. The job schedules and caches; the method stays pure."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -57,6 +57,19 @@ class Cohort(Protocol):
 def shuffled(groups: set[str], seed: Any) -> list[str]:
     """An order that depends on nothing but the names and the seed."""
     return sorted(groups, key=lambda group: hashlib.sha256(f"{seed} {group}".encode()).digest())
+
+
+def patients_by_kind(examples: Iterable[Example]) -> tuple[set[str], set[str]]:
+    """The groups that have exudates in some photograph, and the others."""
+    kinds = {(example.group, example.has_exudates) for example in examples}
+    diseased = {group for group, has_exudates in kinds if has_exudates}
+    return diseased, {group for group, _ in kinds} - diseased
+
+
+def hold_out(examples: Iterable[Example], share: float, seed: Any) -> set[str]:
+    """That share of the groups of each kind."""
+    kinds = (shuffled(groups, seed) for groups in patients_by_kind(examples))
+    return {group for order in kinds for group in order[: round(share * len(order))]}
 
 
 def split_folds(examples: Sequence[Example], count: int, seed: int) -> list[list[Example]]:

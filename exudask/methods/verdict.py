@@ -55,7 +55,7 @@ def judge(
     flaw = assess(frame, transform)
     if flaw and not (flaw.fundus and flaw.detail):
         return Verdict("ungradable", flaw.reason)
-    [(levels, evidence)] = method.run(frame[None])
+    levels, evidence = method.run(frame)
     calibration = method.model.calibration_for(columns)
     score = calibration.score(evidence)
     found = score >= calibration.threshold

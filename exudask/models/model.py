@@ -17,13 +17,10 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.errors import ExudaskError
-from exudask.inputs.locations import is_url, locate
+from exudask.inputs.locations import is_url, locate, to_address
+from exudask.whole_files import write_whole
 
 FORMAT_VERSION = 1
-IDRID_CREDIT = (
-    "Fitted on IDRiD, © Prasanna Porwal, Samiksha Pachade and Manesh Kokare, CC BY 4.0, "
-    "doi:10.3390/data3030025"
-)
 _DESCRIPTION = "model.json"
 
 
@@ -86,9 +83,10 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         system, location = locate(str(path))
-        if not is_url(str(path)):
-            Path(location).parent.mkdir(parents=True, exist_ok=True)
-        system.pipe_file(location, self.to_bytes())
+        if is_url(to_address(str(path))):
+            system.pipe_file(location, self.to_bytes())
+        else:  # fsspec would empty an older model before it writes this one.
+            write_whole(Path(location).resolve(), self.to_bytes())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "The model") -> "Model":

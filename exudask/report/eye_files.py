@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.report.overlay import encode, shrink
+from exudask.report.pictures import encode, shrink
 
 _THUMBNAIL_SIDE = 480
 _LONGEST_JPEG = 65_500
@@ -24,9 +24,7 @@ def eye_files(
 
     `rgb` is the (height, width, 3) original, and the masks are (height, width) bool.
     """
-    # Skipping pixels first makes this several times quicker, and no worse at that size.
-    stride = max(1, max(rgb.shape) // (3 * _THUMBNAIL_SIDE))
-    thumbnail, name = shrink(rgb[::stride, ::stride], _THUMBNAIL_SIDE), result["photo_id"]
+    thumbnail, name = shrink(rgb, _THUMBNAIL_SIDE), result["photo_id"]
     drawing = {part: result[part] for part in _LANDMARKS} | {
         "width": rgb.shape[1],
         "height": rgb.shape[0],

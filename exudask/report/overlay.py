@@ -12,6 +12,8 @@ from exudask.arrays import Array
 EXUDATE = (0, 229, 255)
 TRUTH = (68, 80, 255)
 LANDMARK = (255, 255, 255)
+#: The longest side of an overlay, unless another is asked for.
+OVERLAY_SIDE = 2400
 
 
 def caption(result: Mapping[str, Any]) -> str:
@@ -35,7 +37,7 @@ def outlines(mask: Array, scale: float, gap: int) -> list[Array]:
     return list(cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0])
 
 
-def draw_overlay(rgb: Array, mask: Array, result: Mapping[str, Any], note: str = "") -> Array:
+def draw_overlay(rgb: Array, mask: Array, result: Mapping[str, Any]) -> Array:
     """Outline the lesions, and mark the disc, the fovea and the ring one disc diameter round it.
 
     `rgb` may be smaller than the original, in whose pixels `mask` and the `result` row are.
@@ -52,23 +54,9 @@ def draw_overlay(rgb: Array, mask: Array, result: Mapping[str, Any], note: str =
             if name == "fovea":
                 cv2.drawMarker(picture, centre, LANDMARK, cv2.MARKER_CROSS, 14 * line, line)
     size = picture.shape[1] / 1500
-    text = f"{note}: {caption(result)}" if note else caption(result)
+    text = caption(result)
     (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, line)
     picture[: 2 * height + descent, : width + 2 * height] = 0
     origin = (height, height * 3 // 2)
     cv2.putText(picture, text, origin, cv2.FONT_HERSHEY_SIMPLEX, size, LANDMARK, line, cv2.LINE_AA)
     return picture
-
-
-def shrink(rgb: Array, longest: int) -> Array:
-    scale = longest / max(rgb.shape[:2])
-    size = [max(1, round(length * scale)) for length in rgb.shape[1::-1]]
-    return rgb if scale >= 1 else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
-
-
-def encode(picture: Array, extension: str) -> bytes:
-    """A grey or RGB picture as the bytes of a `.png` or `.jpg` file."""
-    if picture.ndim == 3:
-        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    quality = [cv2.IMWRITE_JPEG_QUALITY, 90] if extension == ".jpg" else []
-    return bytes(cv2.imencode(extension, picture, quality)[1])

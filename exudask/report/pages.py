@@ -15,7 +15,7 @@ import pandas as pd
 from exudask.models.model import Model
 from exudask.report.comparison import PIXELS_COUNTED, comparison_table
 from exudask.report.worklist import OUTCOMES, Mistakes, outcomes
-from exudask.store.catalogue import RESULT_COLUMNS
+from exudask.store.results_table import RESULT_COLUMNS
 from exudask.store.runs import Run
 from exudask.version import __version__
 

@@ -35,6 +35,10 @@ class Transform:
     step_y: float
 
     @property
+    def placement(self) -> tuple[float, float, float, float]:
+        return self.left, self.top, self.step_x, self.step_y
+
+    @property
     def step(self) -> float:
         return (self.step_x + self.step_y) / 2
 

@@ -102,7 +102,8 @@ class Backend:
         """Some servers accept a conditional write, and ignore the condition."""
         self._fence_tested = True
         with contextlib.suppress(FileExistsError):
-            self._put(path, attributes, overwrite=False)
+            if self._fs.has_own_create:
+                self._put(path, attributes, overwrite=False)
             log.warning("%s ignores conditional writes: never run two jobs on it.", self.url)
 
     def _put(self, path: str, attributes: dict[str, Any], *, overwrite: bool) -> None:

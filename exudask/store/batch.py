@@ -3,6 +3,7 @@
 import uuid
 import zlib
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -30,6 +31,11 @@ class Written:
     path: str
     table: pa.Table
     size: int = 0
+
+
+def now() -> datetime:
+    """The time as rows state it."""
+    return datetime.now(UTC).replace(microsecond=0)
 
 
 def new_path(shelf: str, epoch: int) -> str:
@@ -76,6 +82,7 @@ class BatchWriter:
             self._size += len(blob)
             while len(self._bytes) >= (shard := _CHUNK_BYTES * _CHUNKS_PER_SHARD):
                 full, self._bytes = self._bytes, self._bytes[shard:]
+                _release_memory()
                 array = self._array("bytes", (_CHUNK_BYTES,), _CHUNKS_PER_SHARD)
                 array.append(np.frombuffer(full, np.uint8, shard))
         return self._last_blob[1]
@@ -109,6 +116,8 @@ class BatchWriter:
             return []
         if unwritten := self._slots % _MAPS_PER_SHARD:
             self._write_maps(unwritten)
+        if self._slots or self._size:
+            _release_memory()
         if self._bytes and "bytes" in self._arrays:
             self._arrays["bytes"].append(np.frombuffer(self._bytes, np.uint8))
         elif self._bytes:
@@ -118,6 +127,11 @@ class BatchWriter:
         table = pa.Table.from_pylist(self._rows, shelves.schema(self._shelf))
         seal(self._backend, self._path, table)
         return [Written(self._path, table, self._size)]
+
+
+def _release_memory() -> None:
+    """Each of zarr's threads keeps what it has freed, so a long job's memory would creep up."""
+    pa.system_memory_pool().release_unused()
 
 
 def write_rows(backend: Backend, shelf: str, epoch: int, rows: list[Row]) -> list[Written]:

@@ -1,6 +1,5 @@
 """The shelves joined into one row for every photograph given."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,19 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exudask.errors import UsageError
-from exudask.inputs.locations import printable
 from exudask.store import shelves
 from exudask.store.batch import Row
+from exudask.store.results_table import results_table
+from exudask.store.selection import rows_since, rows_where
 from exudask.store.snapshot import Snapshot
-
-RESULT_COLUMNS = [
-    *("photo_id", "source", "uri", "sha256", "run", "screened_at", "status", "reason", "score"),
-    *("exudates_found", "width", "height", "exudate_pixels", "lesions", "disc_x", "disc_y"),
-    *("disc_diameter", "fovea_x", "fovea_y", "exudate_area_da", "nearest_exudate_dd", "dme_grade"),
-    *("duplicate_of", "laterality", "camera", "label"),
-]
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
 def live_photos(store: Snapshot, only: Sequence[str] = ()) -> pa.Table:
@@ -114,45 +105,16 @@ class Catalogue:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The table that users get, sorted by source. Its index is the position in `photos`."""
-        photos, unread = self.photos, self.unread
-        columns = {
-            name: self.results[name] for name in RESULT_COLUMNS if name in self.results.column_names
-        }
-        columns |= {name: photos[name] for name in RESULT_COLUMNS if name in photos.column_names}
-        failed = pc.not_equal(photos["error"], "")
-        columns["reason"] = pc.if_else(failed, photos["error"], pc.fill_null(columns["reason"], ""))
-        columns |= {"status": self.status, "label": self.truth["label"]}
-        columns |= {name: photos[name] for name in ("pseudonym", "frame", "frames")}
-        waiting = unread.select(["source", "uri", "pseudonym"])
-        waiting = waiting.append_column("status", pa.repeat("pending", unread.num_rows))
-        both = pa.concat_tables([pa.table(columns), waiting], promote_options="default")
-        table = both.to_pandas(types_mapper=_NULLABLE.get)
-        text = ["photo_id", "sha256", "reason", "laterality", "camera", "label"]
-        table[text] = table[text].fillna("")
-        table["run"] = self.run or ""
-        table["source"] = _shown_sources(table)
-        table["uri"] = table["uri"].mask(table["pseudonym"] != "", "")
-        signed = table["uri"].str.contains("://.*[?@#]")  # A URL may carry credentials.
-        table.loc[signed, "uri"] = table["uri"][signed].map(printable)
-        table = table.sort_values(["source", "photo_id"])
-        table["duplicate_of"] = _duplicates(table)
-        given = pa.chunked_array(
-            [*photos["columns"].chunks, *unread["columns"].chunks], pa.string()
+        return results_table(
+            self.photos, self.results, self.truth, self.status, self.unread, self.run
         )
-        carried = _expand(given).combine_first(_expand(self.truth["columns"]))
-        return _with_carried(table[RESULT_COLUMNS], carried)
 
     def select(self, where: Mapping[str, str] | None = None, since: object = None) -> pd.DataFrame:
         """The rows with these values, and screened since that time, or never screened."""
-        table = self.table
-        for name, value in (where or {}).items():
-            table = table[_equals(table[column_named(table, name)], str(value))]
-        if since is not None:
-            start = _moment(since)
-            ingested = self.photos["ingested_at"].to_pandas().reindex(table.index)
-            moment = table["screened_at"].fillna(ingested.where(table["status"] == "failed"))
-            table = table[moment.isna() | (moment >= start)]
-        return table
+        table = rows_where(self.table, where or {})
+        if since is None:
+            return table
+        return rows_since(table, since, self.photos["ingested_at"].to_pandas())
 
     def items(self, rows: pd.DataFrame) -> Iterator[Item]:
         """The stored rows behind some rows of `table`, in their order. Unread files have none."""
@@ -166,65 +128,3 @@ class Catalogue:
             for source, photo, *others in zip(sources, *parts, strict=True):
                 result, truth = (row if row["photo_id"] else None for row in others)
                 yield Item(source, photo, result, truth)
-
-
-def column_named(table: pd.DataFrame, name: str) -> str:
-    if (column := name.strip().lower()) not in table.columns:
-        raise UsageError(f"There is no column {name!r}; there are: {', '.join(table.columns)}.")
-    return column
-
-
-def _equals(column: pd.Series, value: str) -> pd.Series:
-    if pd.api.types.is_bool_dtype(column):
-        value = {"true": "True", "yes": "True", "false": "False", "no": "False"}.get(
-            value.lower(), value
-        )
-    return column.astype("string").fillna("") == value
-
-
-def _moment(since: object) -> pd.Timestamp:
-    try:
-        moment = pd.to_datetime(str(since), format="ISO8601")
-    except ValueError:
-        raise UsageError(f"--since takes a date such as 2027-01-31, not {since!r}.") from None
-    return pd.Timestamp(moment.to_pydatetime().astimezone())
-
-
-def _shown_sources(table: pd.DataFrame) -> pd.Series:
-    """Every one of several clashing sources gets a suffix, so the order of work plays no part."""
-    sources = table["source"].mask(table["pseudonym"] != "", table["pseudonym"])
-    framed = (table["frames"] > 1).fillna(False)
-    if framed.any():
-        sources[framed] += "#" + (table["frame"][framed] + 1).astype(str)
-    read = sources[table["photo_id"] != ""]
-    clashing = table.assign(source=sources).loc[read.index[read.duplicated(keep=False)]]
-    twins = clashing.duplicated(["source", "sha256"], keep=False) | (clashing["sha256"] == "")
-    tags = clashing["sha256"].mask(twins, clashing["photo_id"]).str[:8]
-    parts = clashing["source"].str.extract(r"(?s)^(.*?)(\.[A-Za-z0-9]{1,5})?$").fillna("")
-    sources[clashing.index] = parts[0] + "~" + tags + parts[1]
-    return sources
-
-
-def _duplicates(table: pd.DataFrame) -> pd.Series:
-    """For each later copy of the same picture, the first one's source."""
-    read = table[(table["sha256"] != "") & (table["status"] != "failed")]
-    copies = read[read["sha256"].duplicated(keep=False)]
-    first = copies.groupby(["sha256", "frame"])["source"].transform("first")
-    return first[first != copies["source"]].reindex(table.index, fill_value="").astype(str)
-
-
-def _expand(documents: pa.ChunkedArray) -> pd.DataFrame:
-    present = documents.to_pandas().replace("", None).dropna()
-    return pd.DataFrame(json.loads(f"[{','.join(present)}]"), index=present.index)
-
-
-def _with_carried(table: pd.DataFrame, carried: pd.DataFrame) -> pd.DataFrame:
-    """A user's column fills in the camera or eye, and otherwise never hides one of ours."""
-    added = {}
-    for name in carried.columns:
-        values = carried[name].reindex(table.index).fillna("")
-        if name in ("laterality", "camera"):
-            added[name] = values.mask(values == "", table[name])
-        else:
-            added[f"given_{name}" if name in RESULT_COLUMNS else name] = values
-    return table.assign(**added)

@@ -8,7 +8,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exudask.inputs.discovery import Found
+from exudask.inputs.found import Found
 from exudask.store import shelves
 from exudask.store.batch import Row, Written
 from exudask.store.catalogue import live_photos

@@ -70,7 +70,9 @@ def _write_image(group: zarr.Group, name: str, levels: list[Array], more: dict[s
             str(number),
             data=np.ascontiguousarray(level),
             chunks=(1, *(min(length, _TILE) for length in level.shape[1:])),
-            compressors=BloscCodec(cname="zstd", clevel=1),
+            compressors=BloscCodec(cname="lz4", shuffle="bitshuffle"),
+            # Zarr's search for empty chunks takes as long as compressing them.
+            config={"write_empty_chunks": level.shape[0] > 1},
             dimension_names=[axis["name"] for axis in _AXES],
         )
         step = 2.0**number

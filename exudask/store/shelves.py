@@ -23,6 +23,8 @@ FEATURES = "features"
 INDEX = "index"
 
 NESTED = (RUNS, METRICS, FEATURES)
+#: A run's columns for where each frame lies in its photograph.
+PLACEMENT = ("frame_left", "frame_top", "frame_step_x", "frame_step_y")
 
 _TEXT, _INTEGER, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 _TIME = pa.timestamp("ms", tz="UTC")  # Parquet has no coarser unit.
@@ -46,7 +48,7 @@ _COLUMNS = {
     | {"exudate_pixels": _INTEGER, "lesions": _INTEGER}
     | dict.fromkeys(("disc_x", "disc_y", "disc_diameter", "fovea_x", "fovea_y"), _REAL)
     | {"exudate_area_da": _REAL, "nearest_exudate_dd": _REAL, "dme_grade": _INTEGER}
-    | dict.fromkeys(("frame_left", "frame_top", "frame_step_x", "frame_step_y"), _REAL)
+    | dict.fromkeys(PLACEMENT, _REAL)
     | {"mask_level": _INTEGER, "slot": _INTEGER, "nonzero": _INTEGER},
     METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn"), _INTEGER),
     FEATURES: {"photo_id": _TEXT, "values": pa.list_(pa.field("element", _REAL))},

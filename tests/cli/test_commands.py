@@ -99,3 +99,4 @@ def test_help_loads_no_heavy_library_and_the_default_method_none_that_it_does_no
     modules = loaded("screen", put(tmp_path / "a.jpg", jpeg(0)), "-o", tmp_path / "s")
     assert "onnxruntime" in modules
     assert not modules & {"torch", "numba", "sklearn", "matplotlib", "distributed"}
+    assert not loaded("ingest", tmp_path / "a.jpg", "-o", tmp_path / "t") & {"dask.array", "scipy"}

@@ -10,7 +10,9 @@ import pytest
 
 from exudask.errors import BadPhoto, UsageError
 from exudask.inputs import pictures
-from exudask.inputs.discovery import OUTPUT_MARKER, discover, printable, read_bytes
+from exudask.inputs.discovery import discover
+from exudask.inputs.locations import printable, read_bytes
+from exudask.inputs.walk import OUTPUT_MARKER
 
 JPEG = b"\xff\xd8\xff\xe0 photo"
 

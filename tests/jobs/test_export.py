@@ -7,8 +7,8 @@ from PIL import Image
 from skimage import measure
 
 import exudask
+from exudask.jobs.eyes_and_patients import by_eye, by_patient
 from exudask.jobs.outputs import file_in
-from exudask.jobs.summaries import by_eye, by_patient
 from tests.support import SIDE, archive, jpeg, picture, put, screen
 
 
@@ -156,7 +156,7 @@ def test_an_eye_is_negative_only_with_a_view_of_its_macula_and_a_patient_with_bo
     table = table.astype({"exudates_found": "boolean", "dme_grade": "Int64"}).assign(
         score=0.5, laterality="", source="x"
     )
-    eyes, patients = by_eye(table), by_patient(table)
+    eyes, patients = by_eye(table), by_patient(by_eye(table))
     assert eyes["exudates_found"].tolist() == [
         False,
         False,

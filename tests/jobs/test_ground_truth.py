@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics
 
 import exudask
-from exudask.report.overlay import encode
+from exudask.report.pictures import encode
 from exudask.store import shelves
 from exudask.store.snapshot import Snapshot
 from tests.support import PROBE, archive, jpeg, masks_for, picture, put, rows

@@ -10,7 +10,7 @@ from PIL import Image
 import exudask
 from exudask.jobs import run_choice
 from exudask.models.model import Calibration
-from exudask.report.overlay import encode
+from exudask.report.pictures import encode
 from exudask.retina.synthetic import synthetic_photo
 from tests.support import PROBE, archive, jpeg, picture, put, results, rows, screen
 

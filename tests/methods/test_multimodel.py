@@ -13,7 +13,7 @@ from exudask.methods.registry import load_method
 from exudask.methods.whole_photo import published, spots
 from exudask.methods.whole_photo.classifier import Classifier
 from exudask.methods.whole_photo.feature_sets import in_set, photo_features
-from exudask.methods.whole_photo.stages import SIDE, frame_stages, stages
+from exudask.methods.whole_photo.stages import SIDE, stages
 from exudask.retina.frame import frame_photo, in_field
 from exudask.retina.synthetic import DISC, synthetic_photo
 
@@ -32,7 +32,7 @@ def described(clusters):
 
 @cache
 def staged(clusters):
-    return frame_stages(eye(clusters)[0])
+    return load_method("multimodel").stages(eye(clusters)[0])
 
 
 def test_the_published_features_are_the_papers_102():
@@ -60,9 +60,9 @@ def test_the_papers_outline_is_otsus_candidates_and_changes_no_score():
     usual, papers = (
         load_method("multimodel", settings={"outline": o}) for o in ("texture", "otsu")
     )
-    [(levels, evidence)] = papers.run(eye(3)[0][None])
+    levels, evidence = papers.run(eye(3)[0])
     assert ((levels > 2**15) == (staged(3).candidates >= 2)).all()
-    assert evidence == usual.run(eye(3)[0][None])[0][1]
+    assert evidence == usual.run(eye(3)[0])[1]
 
 
 def test_candidate_features_describe_the_candidates():
@@ -128,7 +128,7 @@ def test_a_featureless_frame_has_finite_features_and_no_candidates(field):
     method = load_method("multimodel")
     with np.errstate(divide="raise", invalid="raise"):
         assert np.isfinite(method.describe(frame)).all()
-    [(levels, evidence)] = method.run(frame[None])
+    levels, evidence = method.run(frame)
     assert not levels.any()
     assert evidence < 0
 
@@ -144,7 +144,7 @@ def test_the_bundled_model_tells_the_eyes_apart_and_empties_a_negative_mask():
 def test_evidence_is_the_classifiers_log_odds():
     method = load_method("multimodel")
     expected = Classifier(**method.model.arrays).log_odds(in_set(described(3)[None], "spots"))
-    assert method.run(eye(3)[0][None])[0][1] == pytest.approx(expected[0])
+    assert method.run(eye(3)[0])[1] == pytest.approx(expected[0])
 
 
 def test_the_bundled_model_never_scores_stronger_spots_lower():
@@ -157,8 +157,8 @@ def test_the_bundled_model_never_scores_stronger_spots_lower():
 
 def test_a_setting_that_needs_another_model_is_refused():
     method = load_method("multimodel", settings={"features": "published"})
-    with pytest.raises(UsageError, match="train one with features=published"):
-        method.run(eye(3)[0][None])
+    with pytest.raises(UsageError, match="train another to use features=published"):
+        method.run(eye(3)[0])
 
 
 @pytest.mark.parametrize("setting", [{"splits": 0}, {"groups": -1}, {"weight_decay": "nan"}])

@@ -36,7 +36,7 @@ def eye(side, clusters):
 @cache
 def result(name, clusters):
     method = load_method(name)
-    return method.run(eye(method.side, clusters)[0][None])[0]
+    return method.run(eye(method.side, clusters)[0])
 
 
 def dice(found, truth):
@@ -76,13 +76,13 @@ def test_a_stack_equals_its_photographs_one_by_one(name):
 @pytest.mark.parametrize("level", [0, 255])
 def test_a_blank_frame_has_no_exudates(name, settings, level):
     method = load_method(name, settings=settings)
-    ((levels, _),) = method.run(np.full((1, method.side, method.side, 3), level, np.uint8))
+    levels, _ = method.run(np.full((method.side, method.side, 3), level, np.uint8))
     assert levels.max() < method.model.mask_threshold * 65535
 
 
 def test_the_coarse_result_holds_the_fine_one_and_has_its_score():
     method = load_method("fcm", settings={"stage": "coarse"})
-    ((coarse, evidence),) = method.run(eye(method.side, 3)[0][None])
+    coarse, evidence = method.run(eye(method.side, 3)[0])
     fine, fine_evidence = result("fcm", 3)
     assert coarse[fine > 0].all() and (coarse > 0).sum() > 2 * (fine > 32767).sum()
     assert evidence == pytest.approx(fine_evidence, abs=0.05)
@@ -91,7 +91,7 @@ def test_the_coarse_result_holds_the_fine_one_and_has_its_score():
 def test_the_published_form_of_fcm_finds_painted_exudates():
     method = load_method("fcm", settings=PUBLISHED_FCM)
     frame, truth, _ = eye(method.side, 3)
-    found = method.run(frame[None])[0][0] > 32767
+    found = method.run(frame)[0] > 32767
     assert found[truth].mean() > 0.5 and found.mean() < 0.005
 
 
@@ -126,7 +126,7 @@ def test_a_senseless_setting_is_named(name, setting, value):
 def test_a_model_is_not_run_on_other_features_than_its_own():
     method = load_method("logistic", settings={"colours": "raw"})
     with pytest.raises(UsageError, match="fitted with colours=flattened"):
-        method.run(eye(method.side, 0)[0][None])
+        method.run(eye(method.side, 0)[0])
 
 
 def test_screening_does_not_import_scikit_learn():
@@ -142,5 +142,14 @@ def test_a_large_real_plaque_is_found_whole(name, data):
     method, folder = load_method(name), data / "idrid/segmentation/train"
     frame, transform = frame_file((folder / "images/IDRiD_13.jpg").read_bytes(), method.side)
     truth = transform.mask_to_frame(np.asarray(Image.open(folder / "exudates/IDRiD_13_EX.tif")) > 0)
-    found = method.run(frame[None])[0][0] >= method.model.mask_threshold * 65535
+    found = method.run(frame)[0] >= method.model.mask_threshold * 65535
     assert dice(found, truth >= 0.5) > 0.6
+
+
+@pytest.mark.parametrize("name", ["fsvm", "svm", "logistic", "nearest"])
+def test_a_peak_counts_for_less_in_a_cluttered_map(name):
+    method, peak = load_method(name), np.full(300, 0.9)
+    quiet, cluttered = (np.append(peak, np.full(count, 0.02)) for count in (9_900, 159_900))
+    assert method.evidence(quiet) == pytest.approx(np.log(9))
+    assert method.evidence(cluttered) == pytest.approx(np.log(9 / 8))
+    assert method.evidence(np.append(quiet, np.full(100_000, 0.9))) == pytest.approx(np.log(9))

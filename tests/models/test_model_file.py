@@ -1,5 +1,6 @@
 import io
 import pickle
+import resource
 
 import numpy as np
 import pytest
@@ -69,3 +70,17 @@ def test_no_bundled_model_has_seen_a_test_photograph(data):
     unseen = {hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
     for name in {*method_names(), "landmarks"} - {"probe"}:
         assert not unseen & set(bundled(name).trained_on), name
+
+
+def test_a_save_that_fails_keeps_the_older_model(tmp_path):
+    Model("old").save(tmp_path / "m.npz")
+    large = Model("new", {"noise": np.random.default_rng(0).random(10_000)})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            large.save(tmp_path / "m.npz")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert Model.load(tmp_path / "m.npz").method == "old"
+    assert [file.name for file in tmp_path.iterdir()] == ["m.npz"]

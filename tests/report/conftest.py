@@ -6,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import exudask
-from exudask.report.overlay import encode
+from exudask.report.pictures import encode
 from tests.report.browser import LAPTOP, chromium
 from tests.support import jpeg, picture, put, screen
 

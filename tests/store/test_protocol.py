@@ -3,10 +3,12 @@ import json
 import random
 import warnings
 
+import fsspec
 import numpy as np
 import pandas as pd
 import pytest
 import zarr
+from fsspec.implementations.memory import MemoryFileSystem
 
 import exudask
 from exudask.errors import Damaged
@@ -243,3 +245,16 @@ def test_the_root_states_the_format(tmp_path):
         assert json.loads((tmp_path / "zarr.json").read_text())["attributes"] == {
             "exudask": {"format": 1}
         }
+
+
+class LooksThenWrites(MemoryFileSystem):
+    pipe_file = fsspec.AbstractFileSystem.pipe_file
+
+
+@pytest.mark.parametrize(("kind", "warned"), [(MemoryFileSystem, 0), (LooksThenWrites, 1)])
+def test_a_file_system_without_a_conditional_write_of_its_own_is_named(monkeypatch, kind, warned):
+    warnings = []
+    monkeypatch.setattr(fsspec, "url_to_fs", lambda *_, **__: (kind(), f"/{kind.__name__}"))
+    monkeypatch.setattr("exudask.store.backend.log.warning", lambda *said: warnings.append(said))
+    with Writer("memory://store", create=True):
+        assert len(warnings) == warned

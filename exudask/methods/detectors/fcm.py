@@ -7,17 +7,14 @@ from functools import partial
 
 import dask.array as da
 import numpy as np
-from dask.local import get_sync
 
 from exudask.arrays import Array
-from exudask.features.stack import per_image
+from exudask.features.stack import computed_parts, per_image, stack_of
 from exudask.methods.base import Method, Prediction
 from exudask.methods.pixels.clustering import ClusterSettings, Segmentation, segment
 from exudask.methods.pixels.edge_features import SIDE, EdgeFeatures, edge_features
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
-
-_PEAK = 10
 
 
 class ClusteringMethod(Method[ClusterSettings]):
@@ -25,6 +22,7 @@ class ClusteringMethod(Method[ClusterSettings]):
     side = SIDE
     settings_type = ClusterSettings
     needs_outlines = False
+    peak_pixels = 10  # A sharp speck tells more than a broad sheen.
 
     def predict(self, frames: da.Array) -> Prediction:
         found = edge_features(frames, self.settings)
@@ -37,12 +35,6 @@ class ClusteringMethod(Method[ClusterSettings]):
         # Every eye has candidate clusters, so only the fine result can judge a photograph.
         return Prediction(coarse, per_image(self.evidence, fine, dtype=float, shape=()))
 
-    def evidence(self, probability: Array) -> float:
-        """The log-odds of the few highest values: a sharp speck tells more than a broad sheen."""
-        highest = np.sort(np.append(probability[probability > 0], np.zeros(_PEAK)))[-_PEAK:]
-        mean = np.clip(highest.mean(), 1e-4, 1 - 1e-4)
-        return float(np.log(mean / (1 - mean)))
-
     def fit(self, cohort: Cohort) -> Model:
         """There are no weights to learn: only the mask's threshold and the score."""
         model = Model(self.name, settings=self.chosen_settings)
@@ -50,10 +42,10 @@ class ClusteringMethod(Method[ClusterSettings]):
 
     def stages(self, frame: Array) -> tuple[EdgeFeatures, Segmentation]:
         """Every step's result for one frame, as NumPy arrays without the `image` axis."""
-        lazy = edge_features(da.from_array(frame[None], chunks=-1), self.settings)
-        arrays, planes = da.compute(vars(lazy), lazy.planes, scheduler=get_sync)
-        found = EdgeFeatures(**{name: stack[0] for name, stack in arrays.items()})
-        return found, segment(planes[0], found.searched, found.rgb, found.intensity, self.settings)
+        lazy = edge_features(stack_of(frame), self.settings)
+        arrays = computed_parts(vars(lazy) | {"planes": lazy.planes})
+        planes, found = arrays.pop("planes"), EdgeFeatures(**arrays)
+        return found, segment(planes, found.searched, found.rgb, found.intensity, self.settings)
 
 
 def _maps(settings: ClusterSettings, *inputs: Array) -> Array:

@@ -7,13 +7,13 @@ import dask.array as da
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.errors import UsageError
+from exudask.features.stack import computed, computed_parts, stack_of
 from exudask.methods.base import Method, Prediction
 from exudask.methods.training import Cohort
 from exudask.methods.whole_photo.classifier import Classifier
 from exudask.methods.whole_photo.feature_sets import FEATURE_SETS, photo_features
 from exudask.methods.whole_photo.settings import Settings
-from exudask.methods.whole_photo.stages import SIDE, Stages, frame_stages, stages
+from exudask.methods.whole_photo.stages import SIDE, Stages, stages
 from exudask.models.model import Model
 
 
@@ -25,12 +25,7 @@ class MultimodelMethod(Method[Settings]):
     feature_names = FEATURE_SETS["all"]
 
     def predict(self, frames: da.Array) -> Prediction:
-        for name, fitted in self.model.settings.items():
-            if name != "outline" and (asked := getattr(self.settings, name)) != fitted:
-                raise UsageError(
-                    f"This multimodel model was fitted with {name}={fitted}: "
-                    f"train one with {name}={asked} to use that."
-                )
+        self.check_settings()
         found = stages(frames)
         evidence = photo_features(found, self.settings.features).map_blocks(
             Classifier(**self.model.arrays).log_odds, drop_axis=1, meta=np.empty(0)
@@ -40,8 +35,10 @@ class MultimodelMethod(Method[Settings]):
         return Prediction(found.probability, evidence)
 
     def describe(self, frame: Array) -> Array:
-        features = photo_features(stages(da.from_array(frame[None], chunks=-1, name=False)))
-        return np.asarray(features.compute(scheduler="synchronous")[0])
+        return computed(photo_features(stages(stack_of(frame))))[0]
+
+    def is_fixed_by_training(self, setting: str) -> bool:
+        return setting != "outline"
 
     def fit(self, cohort: Cohort) -> Model:
         from exudask.methods.whole_photo.fitting import fit_model
@@ -50,7 +47,7 @@ class MultimodelMethod(Method[Settings]):
 
     def stages(self, frame: Array) -> Stages[Array]:
         """Every step's picture for one frame."""
-        return frame_stages(frame)
+        return Stages(**computed_parts(vars(stages(stack_of(frame)))))
 
 
 METHOD = MultimodelMethod

@@ -17,6 +17,7 @@ class NearestSettings(NeighbourSettings, EdgeSettings):
 class NearestMethod(PixelClassifier[NearestSettings]):
     name = "nearest"
     side = SIDE
+    peak_pixels = 72
     settings_type = NearestSettings
 
     def planes(self, frames: da.Array) -> tuple[da.Array, da.Array]:

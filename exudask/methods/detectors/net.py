@@ -1,11 +1,12 @@
 """The default detector: a compact U-Net on the detail of a 1280-pixel frame."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import dask.array as da
 import numpy as np
 
-from exudask.arrays import Array
+from exudask.features.stack import per_image
 from exudask.methods.base import Method, Prediction
 from exudask.methods.network.inference import exudate_probability
 from exudask.methods.training import Cohort
@@ -28,12 +29,9 @@ class Net(Method[Settings]):
     fine_tunes = True
 
     def predict(self, frames: da.Array) -> Prediction:
-        meta = np.empty((0, 0, 0), np.float32)
-        name = f"net-{self.model.digest}-{frames.name}"  # Spares Dask from hashing the weights.
-        return Prediction(frames.map_blocks(self._block, drop_axis=3, meta=meta, name=name))
-
-    def _block(self, frames: Array) -> Array:
-        return np.stack([exudate_probability(self.model, frame) for frame in frames])
+        network = partial(exudate_probability, self.model)
+        name = f"net-{self.model.digest}-{frames.name}"
+        return Prediction(per_image(network, frames, dtype=np.float32, name=name))
 
     def fit(self, cohort: Cohort) -> Model:
         from exudask.methods.network.fine_tuning import fine_tune

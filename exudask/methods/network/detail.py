@@ -23,10 +23,14 @@ def detail(frame: Array, rows: slice = slice(None)) -> Array:
     gain = np.float32(0.1 / (_contrast(quarter) + _LEAST_CONTRAST))
     backgrounds = cv2.split(_background(quarter) * gain)
     colours = cv2.split(frame[rows])
-    planes = np.zeros((3, *colours[0].shape), np.float32)
+    # All in place: fresh arrays of this size cost more to map than to fill.
+    planes, level = np.empty((3, *colours[0].shape), np.float32), np.empty((side, side), np.float32)
+    outside = ~in_field(frame[rows])
     for plane, colour, background in zip(planes, colours, backgrounds, strict=True):
-        level = cv2.resize(background, (side, side), interpolation=cv2.INTER_LINEAR)[rows]
-        cv2.subtract(cv2.LUT(colour, _LOGARITHM * gain), level, plane, colours[0])
+        cv2.resize(background, (side, side), level, interpolation=cv2.INTER_LINEAR)
+        cv2.LUT(colour, _LOGARITHM * gain, plane)
+        plane -= level[rows]
+        np.copyto(plane, 0, where=outside)
     return planes
 
 

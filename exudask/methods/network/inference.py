@@ -13,15 +13,20 @@ _STRIDE = 32  # Of the network's coarsest level.
 _LEAST_LOGIT = -7.0  # A probability below 0.001, which is given as 0.
 
 
+def retina_rows(frame: Array) -> slice:
+    """The rows that show retina, and as few more as make a height that the network takes."""
+    _, top, _, height = cv2.boundingRect(cv2.extractChannel(frame, 0))
+    needed = -(-height // _STRIDE) * _STRIDE
+    top = min(top, len(frame) - needed)
+    return slice(top, top + needed)
+
+
 def exudate_probability(model: Model, frame: Array) -> Array:
     """(side, side) float32 for a (side, side, 3) frame. Rows without retina are not computed."""
     probability = np.zeros(frame.shape[:2], np.float32)
-    _, top, _, height = cv2.boundingRect(cv2.extractChannel(frame, 0))
-    if height == 0:
+    rows = retina_rows(frame)
+    if rows.start == rows.stop:
         return probability
-    needed = -(-height // _STRIDE) * _STRIDE
-    top = min(top, len(frame) - needed)
-    rows = slice(top, top + needed)
     logits = run_network(model, detail(frame, rows)[None]).ravel()
     kept = np.flatnonzero(~(logits < _LEAST_LOGIT))  # NaN is kept, for the caller to refuse.
     kept = kept[in_field(frame[rows].reshape(-1, 3)[kept])]

@@ -4,19 +4,19 @@ A logistic regression scores every pixel. Those that it cannot dismiss go on to 
 learner, whose margin is turned into log-odds by Platt's scaling.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 import dask.array as da
 import numpy as np
-from dask.local import get_sync
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
-from exudask.features.stack import per_image
+from exudask.features.stack import computed, per_image, stack_of
 from exudask.methods.base import Method, Prediction
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
@@ -26,6 +26,9 @@ Arrays = Mapping[str, Array]
 # Bounds the copy of the features that a learner is given.
 _PIXELS_AT_ONCE = 1 << 15
 _LEAST_SAMPLES = 100
+#: Pixels of these probabilities are clutter: sheen, texture and noise that half look like exudate.
+_CLUTTER = (0.005, 0.1)
+_USUAL_CLUTTER = 10_000
 
 
 @dataclass(frozen=True)
@@ -86,12 +89,19 @@ class PixelClassifier(Method[SettingsT]):
         return True
 
     def predict(self, frames: da.Array) -> Prediction:
-        self._require_fitted_settings()
+        self.check_settings()
         # One photograph's planes take up to 250 MB, so a task never holds more.
         planes, searched = self.planes(frames.rechunk({0: 1}))
         classify = partial(_probability, self.model.arrays, self.learner)
         maps = per_image(classify, planes, searched, dtype=np.float32, shape=frames.shape[1:3])
         return Prediction(maps.rechunk({0: frames.chunks[0]}))
+
+    def evidence(self, probability: Array) -> float:
+        """A peak counts for less in a cluttered map, where chance alone makes high ones."""
+        clutter = np.count_nonzero((probability > _CLUTTER[0]) & (probability < _CLUTTER[1]))
+        excess = math.log((clutter + 100) / _USUAL_CLUTTER)
+        weight: float = self.model.parameters.get("clutter_weight", 0)
+        return super().evidence(probability) - weight * excess
 
     def fit(self, cohort: Cohort) -> Model:
         from exudask.methods.pixels.fitting import fit_pixel_classifier
@@ -100,28 +110,19 @@ class PixelClassifier(Method[SettingsT]):
 
     def frame_planes(self, frame: Array) -> tuple[Array, Array]:
         """`planes` of one frame, computed in this thread."""
-        lazy = self.planes(da.from_array(frame[None], chunks=-1, name=False))
-        # Computing arrays would copy their blocks into a new one.
-        blocks = [stack.to_delayed(optimize_graph=False).item() for stack in lazy]
-        planes, searched = da.compute(*blocks, scheduler=get_sync)
-        return planes[0], searched[0]
+        planes, searched = computed(*self.planes(stack_of(frame)))
+        return planes, searched
 
     def stages(self, frame: Array) -> PixelStages:
-        self._require_fitted_settings()
+        self.check_settings()
         arrays, (planes, searched) = self.model.arrays, self.frame_planes(frame)
         odds = first_odds(arrays, planes)
         final = _probability(arrays, self.learner, planes, searched)
         passed = searched & (odds > arrays["gate"])
         return PixelStages(planes, searched, sigmoid(odds) * searched, passed, final)
 
-    def _require_fitted_settings(self) -> None:
-        fitted: Mapping[str, Any] = self.model.settings
-        for name, value in self.chosen_settings.items():
-            if value != fitted.get(name, value):
-                raise UsageError(
-                    f"This model was fitted with {name}={fitted[name]}: "
-                    f"train another to use {name}={value}."
-                )
+    def is_fixed_by_training(self, setting: str) -> bool:
+        return True
 
 
 def first_odds(arrays: Arrays, planes: Array) -> Array:

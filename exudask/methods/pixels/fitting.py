@@ -22,6 +22,8 @@ _SCOUTED_PHOTOGRAPHS = 24
 # The share of the background that the first stage lets through.
 _PASSED = 0.1
 _LEARNER_EXUDATE_SHARE = 0.15
+# Chosen on IDRiD's held-out folds, where 0.5 to 1 do about as well. A model keeps its own.
+_CLUTTER_WEIGHT = 0.75
 _TOO_FEW = (
     "Training needs exudates, outlined away from the optic disc, "
     "in photographs of at least two patients."
@@ -63,6 +65,7 @@ def fit_pixel_classifier(method: PixelClassifier[Any], cohort: Cohort) -> Model:
         splits = cohort.map(partial(_split, method, cohort.seed), [(sample, rows) for rows in held])
         fitted, parameters, report = _search(method.learner, cohort, splits)
         summary += "\n" + report
+    parameters = parameters | {"clutter_weight": _CLUTTER_WEIGHT}
     *fold_models, final = (
         Model(method.name, arrays, parameters, method.chosen_settings, summary=summary)
         for arrays in fitted

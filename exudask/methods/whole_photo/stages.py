@@ -97,13 +97,6 @@ def stages(frames: da.Array) -> Stages[da.Array]:
     )
 
 
-def frame_stages(frame: Array) -> Stages[Array]:
-    """The stages of one (1280, 1280, 3) frame, computed, and without the `image` axis."""
-    lazy = stages(da.from_array(frame[None], chunks=-1, name=False))
-    [computed] = da.compute(vars(lazy), scheduler="synchronous")
-    return Stages(**{name: stack[0] for name, stack in computed.items()})
-
-
 def coarse_median(picture: Array, step: int) -> Array:
     """The local median of a uint8 picture, at one in `step` of its pixels each way."""
     small = cv2.resize(picture, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)

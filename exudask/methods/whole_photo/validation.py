@@ -9,7 +9,7 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
-from exudask.methods.training import Example, shuffled
+from exudask.methods.training import Example, hold_out, patients_by_kind
 from exudask.methods.whole_photo.selection import select
 from exudask.methods.whole_photo.settings import Settings
 from exudask.metrics.ranking import roc_auc, score_counts
@@ -37,16 +37,13 @@ class Split:
 
 def held_out(examples: Sequence[Example], seed: int, split: int) -> Array:
     """Which examples one split tests on: 30 % of the patients with exudates, and of the rest."""
-    diseased = {example.group for example in examples if example.has_exudates}
-    others = {example.group for example in examples} - diseased
+    diseased, others = patients_by_kind(examples)
     if min(len(diseased), len(others)) < _LEAST_OF_EACH:
         raise UsageError(
             f"Training multimodel needs at least {_LEAST_OF_EACH} patients or photographs with "
             f"exudates and as many without; there are {len(diseased)} and {len(others)}."
         )
-    tested: set[str] = set()
-    for groups in (diseased, others):
-        tested.update(shuffled(groups, f"{seed} {split}")[: round(TEST_SHARE * len(groups))])
+    tested = hold_out(examples, TEST_SHARE, f"{seed} {split}")
     return np.array([example.group in tested for example in examples])
 
 

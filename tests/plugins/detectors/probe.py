@@ -22,6 +22,7 @@ class Settings:
 class Probe(Method):
     name = "probe"
     side = 512
+    peak_pixels = 32
     settings_type = Settings
     feature_names = ("red", "green")
 
