@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 ALL = (
-    *("accuracy", "network_accuracy", "gradability", "multimodel", "estimators", "speed"),
-    *("interfaces", "report", "scaling", "million", "kills"),
+    *("accuracy", "network_accuracy", "kills", "gradability", "multimodel", "estimators"),
+    *("speed", "report", "million", "scaling", "interfaces"),
 )
 
 results = Path(__file__).parent / "results"

@@ -1,14 +1,13 @@
 """How often real photographs are turned away, and how often degraded ones are let through."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks.measuring import data_folder, print_table
 from exudask.arrays import Array
 from exudask.inputs.labels import read_labels
 from exudask.inputs.photos import decode
@@ -45,7 +44,7 @@ DEGRADATIONS: dict[str, Callable[[Array], Array]] = {
 
 def main() -> None:
     cv2.setNumThreads(1)
-    data = Path(os.environ["EXUDASK_DATA"])
+    data = data_folder()
     ethnicity = {
         row.name: row.columns["ethnicity"] for row in read_labels(data / "hei-med/labels.csv")
     }
@@ -81,9 +80,10 @@ def main() -> None:
             bool(assess(*frame_photo(degrade(rgb), OTHER_SIDE))) for rgb in sample
         ]
 
-    print("| Photographs | Number | With a flaw | Share |\n|---|---|---|---|")
-    for name, flawed in rows.items():
-        print(f"| {name} | {len(flawed)} | {sum(flawed)} | {100 * np.mean(flawed):.1f} % |")
+    print_table(
+        ["Photographs", "Number", "With a flaw", "Share"],
+        ((name, len(v), sum(v), f"{100 * np.mean(v):.1f} %") for name, v in rows.items()),
+    )
     print(f"\n{changed} answers differ between frames of {SIDE} and {OTHER_SIDE} pixels.")
     framing, assessing = 1000 * framing / len(files), 1000 * assessing / len(files)
     print(f"CPU a photograph: {framing:.1f} ms to decode and frame, {assessing:.1f} ms to assess.")

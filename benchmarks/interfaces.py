@@ -1,12 +1,12 @@
 """Each command on 1, 100 and 2,000 photographs and on extreme ones, beside its floor.
 
-Times are CPU seconds of the whole command. Other methods than `net` stop at 100 photographs
-unless `--all` is given, which takes some hours.
+Times are CPU seconds of the whole command. `python -m benchmarks.interfaces 1 100` leaves out the
+2,000, which take an hour.
 """
 
-import io
 import shutil
 import sys
+from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 import exudask
+from benchmarks import floors as f
 from benchmarks.measuring import (
     command,
     copies,
@@ -24,126 +25,104 @@ from benchmarks.measuring import (
     scratch,
 )
 from exudask.inputs.labels import read_labels
-from exudask.methods.registry import method_names
-from exudask.report.overlay import encode
+from exudask.methods.registry import DEFAULT_METHOD, method_names
 
 EXPORTS = {
-    "table": "t.csv",
-    "lesions": "l.csv",
-    "masks": "m",
-    "probabilities": "p",
-    "overlays": "o",
+    "table": ("t.csv", []),
+    "lesions": ("l.csv", []),
+    "masks": ("m", [f.PNG_8]),
+    "probabilities": ("p", [f.PNG_16]),
+    "overlays": ("o", [f.DECODE, f.JPEG]),
+    "ome-zarr": ("z", [f.DECODE, f.LOSSLESS]),
 }
+REPORT_PICTURES = 200
 
 
-def decoded(file: Path) -> np.ndarray:
-    return np.asarray(Image.open(io.BytesIO(file.read_bytes())))
-
-
-def floors(files: list[Path]) -> dict[str, float]:
-    """Seconds a photograph to decode it, and to encode an empty PNG of its size."""
-    shapes = [Image.open(file).size[::-1] for file in files]
-    return {
-        "floor: decode the JPEGs": cpu_each(lambda file: Image.open(file).load(), files),
-        "floor: write 8-bit PNGs": cpu_each(
-            lambda s: encode(np.zeros(s, np.uint8), ".png"), shapes
-        ),
-        "floor: write 16-bit PNGs": cpu_each(
-            lambda s: encode(np.zeros(s, np.uint16), ".png"), shapes
-        ),
-    }
-
-
-def measure(
-    originals: list[Path], masks: list[Path], count: int, folder: Path, methods: list[str]
-) -> dict[str, float]:
+def measure(originals: list[Path], masks: list[Path], count: int, folder: Path) -> dict[str, str]:
+    """The floors, and then each command with its ratio to the sum of its own floors."""
     inputs, store = copies(originals, folder / "in", count), folder / "store"
-    costs = {name: seconds * count for name, seconds in floors(originals[: min(count, 10)]).items()}
-    costs["ingest"] = command("ingest", inputs, "-o", folder / "ingested").cpu
-    costs["screen"] = command("screen", inputs, "-o", store).cpu
-    costs["screen again"] = command("screen", inputs, "-o", store).cpu
-    for method in methods:
-        costs[f"screen --method {method}"] = command("screen", "-o", store, "--method", method).cpu
-    costs["status"] = command("status", store).cpu
-    for kind, name in EXPORTS.items():
-        costs[f"export --{kind}"] = command("export", store, f"--{kind}", folder / name).cpu
-    if count <= 100:
-        costs["export --ome-zarr"] = command("export", store, "--ome-zarr", folder / "z").cpu
-    costs["report"] = command("report", store, "-o", folder / "report").cpu
+    sample = slice(min(count, 10))
+    start, each = f.start_up(), f.floors(originals[sample], masks[sample], folder)
+    cells = {f"*{f.START}*": shown(start)}
+    cells |= {f"*{name}*": shown(seconds * count) for name, seconds in each.items()}
+
+    def time(title: str, steps: list[str], *arguments: object, times: int = count) -> None:
+        cost, floor = command(*arguments).cpu, start + times * sum(each[step] for step in steps)
+        cells[title] = f"{shown(cost)} ({cost / floor:.1f}×)"
+        print(f"{count} photographs, {title}: {cells[title]}", file=sys.stderr)
+
+    time("ingest", [f.DECODE], "ingest", inputs, "-o", folder / "ingested")
+    time("screen", [f.DECODE, f.NETWORK], "screen", inputs, "-o", store)
+    time("screen again", [], "screen", inputs, "-o", store)
+    time("status", [], "status", store)
+    for kind, (name, steps) in EXPORTS.items():
+        time(f"export --{kind}", steps, "export", store, f"--{kind}", folder / name)
+    shutil.rmtree(folder / "z")
+    pictured = min(count, REPORT_PICTURES)
+    time("report", [f.DECODE, f.JPEG], "report", store, "-o", folder / "report", times=pictured)
     if masks:
-        costs["ingest --masks"] = command(
-            "ingest", "-o", store, "--masks", copies(masks, folder / "truth", count)
-        ).cpu
-        costs["evaluate"] = command("evaluate", store).cpu
-        if count >= 100:
-            costs["train --method logistic"] = command(
-                "train", store, "--method", "logistic", "-o", folder / "model"
-            ).cpu
-    pictures = [decoded(file) for file in originals[: min(count, 10)]]
-    costs["exudask.detect, decoded and warm"] = cpu_each(exudask.detect, pictures) * count
+        truth = copies(masks, folder / "truth", count)
+        time("ingest --masks", [f.MASKS], "ingest", "-o", store, "--masks", truth)
+        time("evaluate", [f.DECODE, f.MASKS], "evaluate", store)
+    pictures = list(islice(cycle(map(f.decoded, originals[sample])), count))
+    seconds = cpu_each(exudask.detect, pictures)
+    cells["`detect`, warm"] = f"{shown(seconds * count)} ({seconds / each[f.NETWORK]:.1f}×)"
+    if masks and count >= 100:
+        cells["train"] = shown(command("train", store, "-o", folder / "model").cpu)
+    for method in sorted(set(method_names()) - {DEFAULT_METHOD}):
+        time(f"screen --method {method}", [f.DECODE], "screen", "-o", store, "--method", method)
     shutil.rmtree(folder)
-    return costs
+    return cells
 
 
-def print_costs(title: str, columns: dict[str, dict[str, float]]) -> None:
-    names = dict.fromkeys(
-        name for costs in sorted(columns.values(), key=len, reverse=True) for name in costs
-    )
-    rows = (
-        [
-            name,
-            *(
-                f"{c[name]:.{2 if c[name] < 1 else 1}f}" if name in c else ""
-                for c in columns.values()
-            ),
-        ]
-        for name in names
-    )
+def shown(seconds: float) -> str:
+    return f"{seconds:,.{2 if seconds < 1 else 1 if seconds < 100 else 0}f}"
+
+
+def print_columns(title: str, columns: dict[str, dict[str, str]]) -> None:
+    names = max(columns.values(), key=len)
+    rows = ([name, *(cells.get(name, "") for cells in columns.values())] for name in names)
     print_table([title, *columns], rows)
+
+
+def extremes(photos: list[Path], folder: Path) -> dict[str, tuple[list[Path], list[Path]]]:
+    """Photographs and any masks, by kind."""
+    test, grading = data_folder() / "idrid/segmentation/test", data_folder() / "idrid/grading"
+    outlined = {
+        file: test / "exudates" / f"{file.stem}_EX.tif" for file in (test / "images").iterdir()
+    }
+    areas = {file: np.count_nonzero(Image.open(m).convert("L")) for file, m in outlined.items()}
+    sickest = sorted(areas, key=areas.get)[-5:]
+    labels = read_labels(grading / "grades.csv")
+    without = [grading / "images" / f"{row.name}.jpg" for row in labels if row.label == "no"]
+    return {
+        "0.3 MP": (resized(photos[:10], folder / "small", 600), []),
+        "50 MP": (resized(photos[:5], folder / "large", 7480), []),
+        "12 MP, no exudates": ([file for file in without if file.exists()][:10], []),
+        "12 MP, heavily diseased": (sickest, [outlined[file] for file in sickest]),
+    }
 
 
 def main() -> None:
     cv2.setNumThreads(1)
-    data, everything = data_folder(), "--all" in sys.argv
-    others = [name for name in method_names() if name != "net"]
-    photos, masks = (sorted((data / "hei-med" / part).iterdir()) for part in ("images", "exudates"))
+    counts = list(map(int, sys.argv[1:])) or [1, 100, 2000]
+    photos, masks = (
+        sorted((data_folder() / "hei-med" / part).iterdir()) for part in ("images", "exudates")
+    )
     with scratch() as folder:
         for method in method_names():  # Compiles and caches the kernels.
             command("screen", photos[0], "-o", folder / "warm", "--method", method)
         cold = command("screen", photos[1], "-o", folder / "cold")
-        print_table(
-            ["wall time", "s"],
-            [
-                ("exudask --help", f"{command('--help').wall:.2f}"),
-                ("screen, one photograph", f"{cold.wall:.2f}"),
-            ],
-        )
-        columns = {}
-        for count in (1, 100, 2000):
-            whole = everything or count <= 100
-            columns[f"{count:,}"] = measure(
-                photos, masks * whole, count, folder / "n", others * whole
-            )
-        print_costs("CPU seconds, photographs of 4.3 MP", columns)
-
-        test = data / "idrid/segmentation/test"
-        areas = {
-            f: np.count_nonzero(Image.open(test / "exudates" / f"{f.stem}_EX.tif").convert("L"))
-            for f in (test / "images").iterdir()
-        }
-        graded = read_labels(str(data / "idrid/grading/grades.csv"))
-        without = [
-            data / "idrid/grading/images" / f"{row.name}.jpg" for row in graded if row.label == "no"
-        ]
-        kinds = {
-            "0.3 MP": resized(photos[:10], folder / "small", 600),
-            "50 MP": resized(photos[:5], folder / "large", 7480),
-            "12 MP, no exudates": [file for file in without if file.exists()][:10],
-            "12 MP, heavily diseased": sorted(areas, key=areas.get)[-5:],
-        }
-        print_costs(
+        walls = {"exudask --help": command("--help"), "screen, one photograph": cold}
+        print_table(["wall time", "s"], ((name, f"{c.wall:.2f}") for name, c in walls.items()))
+        kinds = extremes(photos, folder)
+        print_columns(
             "CPU seconds, 20 photographs",
-            {kind: measure(files, [], 20, folder / "k", []) for kind, files in kinds.items()},
+            {kind: measure(*files, 20, folder / "k") for kind, files in kinds.items()},
+        )
+        print_columns(
+            "CPU seconds, photographs of 4.3 MP",
+            {f"{count:,}": measure(photos, masks, count, folder / "n") for count in counts},
         )
 
 

@@ -28,29 +28,39 @@ def scratch() -> Iterator[Path]:
 
 @dataclass(frozen=True)
 class Cost:
-    """Seconds, and the peak resident megabytes of its own process. Start-up is included."""
+    """Seconds, and the peak resident megabytes of its own process and of any that it starts."""
 
     wall: float
     cpu: float
     megabytes: float
+    largest_child: float
 
 
-def command(*arguments: object, module: str = "exudask") -> Cost:
+def command(*arguments: object) -> Cost:
+    return python("-m", "exudask", *arguments)
+
+
+def python(*arguments: object) -> Cost:
     start = time.perf_counter()
-    line = [sys.executable, "-m", module, *map(str, arguments)]
+    line = [sys.executable, *map(str, arguments)]
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(line, stdout=output, stderr=output)
         # Sampled, since the kernel's own peak starts from that of the process that forked it.
-        watched, peak = psutil.Process(process.pid), 0
+        watched, peak, child_peak, samples = psutil.Process(process.pid), 0, 0, 0
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            peak = max(peak, watched.memory_info().rss)
+            peak, samples = max(peak, watched.memory_info().rss), samples + 1
+            if samples % 25 == 0:  # Finding children is slow.
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    sizes = [child.memory_info().rss for child in watched.children()]
+                    child_peak = max([child_peak, *sizes])
             time.sleep(0.02)
         _, status, usage = ended
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             output.seek(0)
             raise RuntimeError(f"{line} gave {process.returncode}: {output.read().decode()}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e6)
+    cpu = usage.ru_utime + usage.ru_stime
+    return Cost(time.perf_counter() - start, cpu, peak / 1e6, child_peak / 1e6)
 
 
 def cpu_each(action: Callable[..., object], items: Sequence[object]) -> float:

@@ -1,7 +1,6 @@
 """`multimodel`: the 50 splits, another camera, and the model search against statsmodels fits."""
 
 import csv
-import os
 import time
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ import statsmodels.api as sm
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
+from benchmarks.measuring import data_folder
 from exudask.arrays import Array
 from exudask.estimators import MultimodelLogit, Pelora
 from exudask.estimators.model_search import aicc
@@ -96,4 +96,4 @@ def main(data: Path) -> None:
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        main(Path(os.environ["EXUDASK_DATA"]))
+        main(data_folder())

@@ -4,7 +4,6 @@ The rows are random and have no pixels. Pictures are timed first, on one synthet
 """
 
 import shutil
-import tempfile
 import time
 from pathlib import Path
 
@@ -13,7 +12,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import exudask
-from exudask.report.overlay import encode
+from benchmarks.measuring import print_table, scratch
+from exudask.report.pictures import encode
 from exudask.retina.synthetic import synthetic_photo
 from exudask.store import shelves
 from exudask.store.catalogue import Catalogue
@@ -104,8 +104,8 @@ def seconds_in_browser(output: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        store, output = store_of_one(Path(scratch)), Path(scratch) / "report"
+    with scratch() as folder:
+        store, output = store_of_one(folder), folder / "report"
         none, one = (min(seconds_to_write(store, output, n) for _ in range(3)) for n in (0, 1))
         add_simulated_rows(store)
         rows = seconds_to_write(store, output, 0)
@@ -113,9 +113,8 @@ def main() -> None:
         seconds = {"Write a picture of 12 megapixels": one - none}
         seconds[f"Write {ROWS:,} rows ({size / 1e6:.0f} MB)"] = rows
         seconds |= seconds_in_browser(output)
-    print("| Step | Processor time |\n|---|---|")
-    for name, value in seconds.items():
-        print(f"| {name} | {1000 * value:,.0f} ms |")
+    rows = ((name, f"{1000 * value:,.0f} ms") for name, value in seconds.items())
+    print_table(["Step", "Processor time"], rows)
 
 
 if __name__ == "__main__":

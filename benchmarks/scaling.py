@@ -2,6 +2,8 @@
 
 import shutil
 import statistics
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -9,49 +11,26 @@ from pathlib import Path
 import numpy as np
 
 import exudask
-from benchmarks.measuring import (
-    Cost,
-    command,
-    copies,
-    cpu_each,
-    data_folder,
-    print_table,
-    resized,
-    scratch,
-)
-from exudask.jobs.tasks import TaskContext, perform
-from exudask.methods.detectors.net import Net
-from exudask.methods.network.inference import exudate_probability
-from exudask.methods.verdict import judge
-from exudask.models.model import Model, bundled
-from exudask.retina.frame import frame_file
+from benchmarks.measuring import Cost, copies, data_folder, print_table, python, resized, scratch
+from exudask.models.model import Model
+
+MANY = 2000
 
 
-class WithoutDask(Net):
-    def run(self, frames: np.ndarray) -> list[tuple[np.ndarray, float]]:
-        levels = self.quantise(exudate_probability(self.model, frames[0]))
-        return [(levels, self.evidence(levels * np.float32(1 / 65535)))]
+def plain_loops(inputs: Path, count: int) -> tuple[float, float]:
+    """Wall and CPU seconds a photograph, in each of `count` processes that run side by side."""
+    line = [sys.executable, "-m", "benchmarks.plain_loop", inputs]
+    loops = [subprocess.Popen(line, stdout=subprocess.PIPE) for _ in range(count)]
+    wall, cpu = np.mean([list(map(float, loop.communicate()[0].split())) for loop in loops], 0)
+    return wall, cpu
 
 
-def plain_loop(files: list[Path]) -> float:
-    """CPU seconds a photograph, with a task's limit on threads."""
-    net = WithoutDask(bundled("net"))
-
-    def one(file: Path) -> None:
-        judge(net, *frame_file(file.read_bytes(), net.side), {})
-
-    return perform(lambda: cpu_each(one, files), TaskContext())
+def screen(inputs: Path, *options: object, module: str = "exudask") -> Cost:
+    with scratch() as folder:
+        return python("-m", module, "screen", inputs, "-o", folder / "store", *options)
 
 
-def tenfold(
-    title: str, originals: list[Path], count: int, folder: Path, *options: object, module: str
-) -> list[object]:
-    costs = []
-    for size in (count, 10 * count):
-        inputs = copies(originals, folder / "in", size)
-        costs.append(command("screen", inputs, "-o", folder / "store", *options, module=module))
-        shutil.rmtree(folder)
-    few, many = costs
+def tenfold(title: str, few: Cost, many: Cost) -> list[str]:
     return [
         title,
         f"{few.wall:.1f} s, {many.wall:.1f} s",
@@ -87,61 +66,40 @@ def watch_latencies(originals: list[Path], folder: Path) -> list[float]:
 def main() -> None:
     originals = sorted((data_folder() / "idrid/grading/images").iterdir())[:100]
     with scratch() as folder:
-        inputs, loop = copies(originals, folder / "in", 400), plain_loop(originals)
-        alone = command("screen", originals[0], "-o", folder / "alone", "--workers", 1)
-        one, two = (
-            command("screen", inputs, "-o", folder / f"t{n}", "--workers", n) for n in (1, 2)
-        )
-        start = command(
-            "screen", originals[0], "-o", folder / "start", "--scheduler", "local", "--workers", 2
-        )
-        local = command(
-            "screen", inputs, "-o", folder / "local", "--scheduler", "local", "--workers", 2
-        )
-        each = (one.cpu - alone.cpu) / 399
+        few, many = (copies(originals, folder / f"{n}", n) for n in (MANY // 10, MANY))
+        (loop_wall, loop_cpu), (pair_wall, _) = (plain_loops(few, count) for count in (1, 2))
+        one, two = (screen(many, "--workers", count) for count in (1, 2))
+        local = screen(many, "--scheduler", "local", "--workers", 2)
+        each, latencies = one.cpu / MANY, watch_latencies(originals, folder / "watch")
+        rows = {
+            "a plain loop over the same kernels, CPU a photograph": f"{1000 * loop_cpu:.0f} ms",
+            "screen, CPU a photograph": f"{1000 * each:.0f} ms, {each / loop_cpu - 1:+.0%}",
+            "one thread": f"{one.wall:.0f} s",
+            "two threads": f"{two.wall:.0f} s, {one.wall / two.wall:.2f}×",
+            "two workers of `local`": f"{local.wall:.0f} s, {one.wall / local.wall:.2f}×",
+            "two plain loops side by side": f"{2 * loop_wall / pair_wall:.2f}×",
+            "peak memory of a worker of `local`": f"{local.largest_child:.0f} MB",
+            "--watch, from a file's arrival to its result": (
+                f"median {statistics.median(latencies):.1f} s, worst {max(latencies):.1f} s"
+            ),
+        }
+        print_table([f"{MANY:,} photographs of 12 MP, net", "measured"], rows.items())
 
-        def gain(whole: Cost, start_up: Cost) -> str:
-            steady = (one.wall - alone.wall) / (whole.wall - start_up.wall)
-            return f"{whole.wall:.1f} s, {one.wall / whole.wall:.2f}×; start-up aside {steady:.2f}×"
-
-        latencies = watch_latencies(originals, folder / "watch")
-        print_table(
-            ["400 photographs, net", "measured"],
-            [
-                ("plain loop over the same kernels, CPU a photograph", f"{1000 * loop:.0f} ms"),
-                ("screen, start-up aside", f"{1000 * each:.0f} ms, {each / loop - 1:+.1%}"),
-                ("one thread", f"{one.wall:.1f} s, of which start-up {alone.wall:.1f} s"),
-                (
-                    "two threads",
-                    gain(two, alone),
-                ),
-                (
-                    "two workers of `local`",
-                    gain(local, start),
-                ),
-                (
-                    "--watch, from a file's arrival to its result",
-                    f"median {statistics.median(latencies):.1f} s, worst {max(latencies):.1f} s",
-                ),
-            ],
-        )
         Model("idle").save(folder / "idle.npz")
-        small = resized(originals, folder / "small", 800)
+        small, options = resized(originals, folder / "small", 800), ["--workers", 2]
+        idle = [
+            screen(
+                copies(small, folder / f"small-{count}", count),
+                *(*options, "--model", folder / "idle.npz"),
+                module="benchmarks.with_idle",
+            )
+            for count in (MANY, 10 * MANY)
+        ]
         print_table(
             ["two threads in one process", "time", "ratio", "peak memory", "ratio"],
             [
-                tenfold(
-                    "200 and 2,000 of 12 MP, net", originals, 200, folder / "a", module="exudask"
-                ),
-                tenfold(
-                    "2,000 and 20,000 of 0.4 MP, a method that does no work",
-                    small,
-                    2000,
-                    folder / "b",
-                    "--model",
-                    folder / "idle.npz",
-                    module="benchmarks.with_idle",
-                ),
+                tenfold("200 and 2,000 of 12 MP, net", screen(few, *options), two),
+                tenfold("2,000 and 20,000 of 0.4 MP, a method that does no work", *idle),
             ],
         )
 
