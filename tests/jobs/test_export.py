@@ -58,7 +58,7 @@ def test_where_and_since_narrow_an_export(store, tmp_path):
         ).rows
 
     assert [count(where={"Status": "failed"}), count(where={"exudates_found": "yes"})] == [1, 1]
-    assert [count(since="2020-01-31"), count(since="2999-01-01")] == [3, 0]
+    assert [count(since="2020-01-31"), count(since="2200-01-01")] == [3, 0]
     for wrong in ({"since": "01/02/2027"}, {"where": {"clinic": "a"}}):
         with pytest.raises(exudask.UsageError):
             count(**wrong)
