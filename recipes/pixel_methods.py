@@ -10,7 +10,7 @@ from recipes.common import bundle, training_store
 
 
 def main(method: str, sensitivity: float = 0.9) -> None:
-    """At the usual sensitivity of 0.95, about twice as many eyes without exudates are flagged."""
+    """At the usual sensitivity of 0.95, many more eyes without exudates are flagged."""
     parser = argparse.ArgumentParser(description=f"Fit the bundled model of {method}.")
     parser.add_argument("data", type=Path, help="the folder that holds idrid/")
     parser.add_argument("--workers", type=int)

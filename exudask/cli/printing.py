@@ -23,6 +23,10 @@ def _counts(**counts: int) -> str:
     )
 
 
+def photographs(count: int) -> str:
+    return f"{count:,} photograph{'s' * (count != 1)}"
+
+
 def _names(title: str, names: Sequence[str], most: int = 20) -> None:
     if names:
         say(f"{title} ({len(names):,}):")
@@ -56,9 +60,7 @@ def _print_truth(truth: "TruthSummary") -> None:
 
 
 def print_counts(status: "Status") -> None:
-    say(
-        f"Store: {status.photographs:,} photographs" + (f", run {status.run}" if status.run else "")
-    )
+    say(f"Store: {photographs(status.photographs)}" + (f", run {status.run}" if status.run else ""))
     for count, name in (
         (status.flagged, "exudates found"),
         (status.ok - status.flagged, "no exudates found"),
@@ -90,7 +92,7 @@ def print_status(status: "Status") -> None:
 
 
 def print_exported(exported: "Exported", target: str = "the export") -> None:
-    say(f"Wrote {target}: {exported.rows:,} photographs, {exported.judged:,} of them judged.")
+    say(f"Wrote {target}: {photographs(exported.rows)}, {exported.judged:,} of them judged.")
     if exported.pending:
         say(f"{exported.pending:,} are still pending.")
     if exported.listing_unfinished:
@@ -133,7 +135,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     for run, measures in evaluation.runs.items():
         if left_out := measures["counts"]["left_out"]:
             say(
-                f"{run}: left out {left_out:,} photographs that its model was trained on, "
+                f"{run}: left out {photographs(left_out)} that its model was trained on, "
                 "or of the same patients."
             )
         if left_out and not measures["counts"]["judged"]:

@@ -150,6 +150,8 @@ def forget(
     with computing(scheduler, workers) as compute:
         removal = exudask.forget(store, o.pairs("--where", where), confirm=confirm, **compute)
     say(
-        f"Removed {len(removal.sources):,} photographs." if removal.done else "Nothing was removed."
+        f"Removed {printing.photographs(len(removal.sources))}."
+        if removal.done
+        else "Nothing was removed."
     )
     return 0 if removal.done else ERROR
