@@ -1,5 +1,7 @@
 """Outlines of exudates, as people save them."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -28,11 +30,9 @@ def decode_mask(data: bytes) -> Array:
     paint = samples
     if background.any():
         paint = np.maximum(samples, background) - np.minimum(samples, background)
-    strength = paint[..., 0]
-    for channel in range(1, paint.shape[2]):
-        strength = np.maximum(strength, paint[..., channel])
+    strength = reduce(np.maximum, cv2.split(paint)) if paint.shape[2] > 1 else paint[..., 0]
     top = strength.max()
-    mask = np.asarray(strength > top / 2)
+    mask = np.asarray(strength > (top / 2).astype(strength.dtype))
     if background.max() > top / 8 and not _stands_out(samples[mask], background):
         raise BadPhoto(f"most of the mask is marked, so it may be inverted: {_FIX}")
     if top and (_has_shades(strength, is_lossy) or _has_hues(paint, mask, is_lossy)):
@@ -56,9 +56,16 @@ def _samples(image: Image.Image) -> Array:
         image = image.convert("L")
     if image.mode.startswith(("L", "I", "F")):
         return np.atleast_3d(np.nan_to_num(np.asarray(image)))
-    rgb = np.asarray(image.convert("RGB"))
-    # A palette of class numbers may be all black.
-    return np.asarray(image)[..., None] if image.mode == "P" and not rgb.any() else rgb
+    if image.mode == "P":
+        indices, palette = np.asarray(image), np.zeros((256, 3), np.uint8)
+        given = image.getpalette() or []
+        palette.ravel()[: len(given)] = given
+        used = palette[np.flatnonzero(image.histogram())]
+        if not used.any():  # A palette of class numbers may be all black.
+            return indices[..., None]
+        if used.any(1).sum() == 1:  # One colour on black needs only one channel.
+            return cv2.LUT(indices, palette.max(1))[..., None]
+    return np.asarray(image.convert("RGB"))
 
 
 def _stands_out(marks: Array, background: Array) -> bool:
@@ -84,6 +91,6 @@ def _has_hues(paint: Array, mask: Array, is_lossy: bool) -> bool:
         return False
     if is_lossy:  # Colour bleeds at the edges.
         mask = cv2.erode(mask.view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
-    colours = paint[mask].astype(np.float32)
+    colours = paint.reshape(-1, 3)[np.flatnonzero(mask)].astype(np.float32)
     hues = colours / colours.max(axis=1, keepdims=True)
     return bool(len(hues) and np.ptp(hues, axis=0).max() > 0.3)

@@ -1,5 +1,6 @@
 """One photograph and its masks as a multiscale OME-Zarr 0.5 image, built in memory."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ from zarr.storage import MemoryStore
 from exudask.arrays import Array
 
 _VERSION = "0.5"
-_TILE = 1024
+_LARGEST_TILE = 1280
 _SMALLEST_SIDE = 512
 _CHANNELS = {"red": "FF0000", "green": "00FF00", "blue": "0000FF"}
 _AXES = [{"name": "c", "type": "channel"}, *({"name": name, "type": "space"} for name in "yx")]
@@ -53,6 +54,11 @@ def _pyramid(picture: Array, halve: Callable[[Array], Array]) -> list[Array]:
     return levels
 
 
+def _tile(length: int) -> int:
+    """Zarr pads the last tile, so tiles are made to divide a side almost evenly."""
+    return math.ceil(length / math.ceil(length / _LARGEST_TILE))
+
+
 def _mean_of_four(rgb: Array) -> Array:
     return cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
@@ -69,10 +75,10 @@ def _write_image(group: zarr.Group, name: str, levels: list[Array], more: dict[s
         group.create_array(
             str(number),
             data=np.ascontiguousarray(level),
-            chunks=(1, *(min(length, _TILE) for length in level.shape[1:])),
+            chunks=(1, *map(_tile, level.shape[1:])),
             compressors=BloscCodec(cname="lz4", shuffle="bitshuffle"),
-            # Zarr's search for empty chunks takes as long as compressing them.
-            config={"write_empty_chunks": level.shape[0] > 1},
+            # Zarr's search for empty chunks takes longer than compressing them.
+            config={"write_empty_chunks": True},
             dimension_names=[axis["name"] for axis in _AXES],
         )
         step = 2.0**number
