@@ -13,7 +13,7 @@ from exudask.methods.network.detail import detail
 from exudask.methods.network.inference import retina_rows
 from exudask.models.model import bundled
 from exudask.models.runtime import run_network
-from exudask.report.pictures import encode
+from exudask.rendering.pictures import encode
 from exudask.retina.frame import frame_photo
 
 START, DECODE, NETWORK = "import the libraries", "decode the JPEGs", "run the network"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import exudask
 from benchmarks.measuring import print_table, scratch
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.snapshot import Snapshot
 from tests import support
 
@@ -56,9 +56,9 @@ def committed(store: Path) -> dict:
     if not support.judged(store):
         return {}
     snapshot = Snapshot(store)
-    shelf = shelves.run_shelf(snapshot.state.current_run)
-    table = snapshot.table(shelf)
-    assert all(snapshot.all_rows(s).num_rows == table.num_rows for s in (shelf, shelves.PHOTOS))
+    section = sections.run_section(snapshot.state.current_run)
+    table = snapshot.table(section)
+    assert all(snapshot.all_rows(s).num_rows == table.num_rows for s in (section, sections.PHOTOS))
     return dict(zip(table["photo_id"].to_pylist(), table["screened_at"].to_pylist(), strict=True))
 
 

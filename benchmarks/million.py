@@ -13,12 +13,12 @@ import pyarrow as pa
 
 import exudask
 from benchmarks.measuring import command, data_folder, print_table, scratch
-from exudask.jobs import coordinator
-from exudask.jobs.batch_work import BatchWork, Outcome
-from exudask.jobs.pulse import Pulse
-from exudask.store import shelves
+from exudask.execution.stages import StageTracker
+from exudask.screening import coordinator
+from exudask.screening.batch_work import BatchWork, Outcome
+from exudask.screening.identity import photo_id
+from exudask.store import sections
 from exudask.store.batch import BatchWriter, Written, new_path, seal, write_rows
-from exudask.store.identity import photo_id
 from exudask.store.rewrite import MAX_ROWS
 from exudask.store.writer import Writer
 
@@ -28,18 +28,18 @@ FILES = 100_000
 class NoWork(BatchWork):
     """Writes each file's two rows, and neither reads nor judges it."""
 
-    def __call__(self, pulse: Pulse) -> Outcome:
-        photos = BatchWriter(self.store.backend, shelves.PHOTOS, self.epoch)
+    def __call__(self, tracker: StageTracker) -> Outcome:
+        photos = BatchWriter(self.store.backend, sections.PHOTOS, self.epoch)
         results = []
         for file in self.files:
             sha256 = hashlib.sha256(file["uri"].encode()).hexdigest()
             name = {"photo_id": photo_id(file["source"], sha256)}
             photos.add(
-                file | name | {"sha256": sha256, "error": "", "frame": 0, "frames": 1}, blob=b"x"
+                file | name | {"sha256": sha256, "error": "", "page": 0, "pages": 1}, blob=b"x"
             )
             results.append(name | {"status": "ok", "exudates_found": False})
         return Outcome(
-            photos.finish() + write_rows(self.store.backend, self.run.shelf, self.epoch, results)
+            photos.finish() + write_rows(self.store.backend, self.run.section, self.epoch, results)
         )
 
 
@@ -77,13 +77,13 @@ def simulate(store: Path, original: Path, count: int) -> None:
     rng = np.random.default_rng(0)
     with Writer(store) as writer:
         patterns = []
-        for shelf in (shelves.PHOTOS, shelves.run_shelf(run)):
+        for section in (sections.PHOTOS, sections.run_section(run)):
             batch, [row] = (
-                BatchWriter(writer.backend, shelf, writer.epoch),
-                writer.table(shelf).to_pylist(),
+                BatchWriter(writer.backend, section, writer.epoch),
+                writer.table(section).to_pylist(),
             )
             for _ in range(MAX_ROWS):
-                if shelf == shelves.PHOTOS:
+                if section == sections.PHOTOS:
                     batch.add(row, blob=b"x")
                 else:
                     batch.add(
@@ -99,7 +99,7 @@ def simulate(store: Path, original: Path, count: int) -> None:
             ]
             hashes = [hashlib.sha256(source.encode()).hexdigest() for source in sources]
             columns = {
-                "photo_id": list(map(photo_id, sources, hashes)),
+                "photo_id": list(map(photo_id, sources, hashes, strict=False)),
                 "source": sources,
                 "sha256": hashes,
             }
@@ -113,7 +113,7 @@ def simulate(store: Path, original: Path, count: int) -> None:
 
 
 def _like(pattern: Written, columns: dict, store: Path, writer: Writer) -> Written:
-    path = new_path(shelves.shelf_of(pattern.path), writer.epoch)
+    path = new_path(sections.section_of(pattern.path), writer.epoch)
     shutil.copytree(
         store / pattern.path,
         store / path,

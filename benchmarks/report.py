@@ -13,11 +13,11 @@ from playwright.sync_api import sync_playwright
 
 import exudask
 from benchmarks.measuring import print_table, scratch
-from exudask.report.pictures import encode
+from exudask.rendering.pictures import encode
 from exudask.retina.synthetic import synthetic_photo
-from exudask.store import shelves
-from exudask.store.catalogue import Catalogue
+from exudask.store import sections
 from exudask.store.writer import Writer
+from exudask.study.catalogue import Catalogue
 
 ROWS = 100_000
 ACTIONS = {
@@ -66,8 +66,8 @@ def add_simulated_rows(store: Path) -> None:
         for start in range(0, ROWS, 4096):
             part = slice(start, start + 4096)
             writer.commit(
-                writer.write(shelves.PHOTOS, photos[part])
-                + writer.write(shelves.run_shelf(run), results[part])
+                writer.write(sections.PHOTOS, photos[part])
+                + writer.write(sections.run_section(run), results[part])
             )
 
 

@@ -8,22 +8,27 @@ from exudask.version import __version__
 
 if TYPE_CHECKING:
     from exudask import estimators
-    from exudask.jobs.demo import demo
-    from exudask.jobs.detect import detect
-    from exudask.jobs.evaluate import evaluate
-    from exudask.jobs.export import export
-    from exudask.jobs.forget import forget
-    from exudask.jobs.ingest import ingest
-    from exudask.jobs.report import report
-    from exudask.jobs.screen import screen
-    from exudask.jobs.status import status
-    from exudask.jobs.study import open
-    from exudask.jobs.train import train
+    from exudask.api.demo import demo
+    from exudask.api.detect import Detection, detect
+    from exudask.api.evaluate import evaluate
+    from exudask.api.export import export
+    from exudask.api.forget import forget
+    from exudask.api.ingest import ingest
+    from exudask.api.open import open
+    from exudask.api.report import report
+    from exudask.api.screen import screen
+    from exudask.api.status import status
+    from exudask.api.train import train
+    from exudask.methods.base import Method
     from exudask.models.model import Model
+    from exudask.study.study import Study
 
 __all__ = [
+    "Detection",
     "ExudaskError",
+    "Method",
     "Model",
+    "Study",
     "UsageError",
     "__version__",
     "demo",
@@ -41,11 +46,12 @@ __all__ = [
 ]
 
 # Imported on first use, so that `exudask --help` need not wait for Dask.
-_HOMES = {"Model": "models.model", "open": "jobs.study"}
-
-# `exudask.report` is the job. Python binds that name to the subpackage, but only on first import.
-import_module("exudask.report")
-del globals()["report"]
+_HOMES = {
+    "Model": "models.model",
+    "Study": "study.study",
+    "Detection": "api.detect",
+    "Method": "methods.base",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -53,7 +59,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name == "estimators":
         return import_module("exudask.estimators")
-    return getattr(import_module(f"exudask.{_HOMES.get(name, f'jobs.{name}')}"), name)
+    return getattr(import_module(f"exudask.{_HOMES.get(name, f'api.{name}')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from exudask.jobs.demo import write_synthetic_photos
+from exudask.api.demo import write_synthetic_photos
 from exudask.retina.synthetic import synthetic_photo
 
 DATA = os.environ.get("EXUDASK_DATA")

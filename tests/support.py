@@ -10,7 +10,7 @@ import numpy as np
 
 import exudask
 from exudask.models.model import Calibration, Model
-from exudask.report.pictures import encode
+from exudask.rendering.pictures import encode
 from exudask.retina.synthetic import synthetic_photo
 
 PROBE = Model("probe", calibration=Calibration(1.0, 2.0, 0.5))

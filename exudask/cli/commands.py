@@ -6,11 +6,17 @@ import typer
 from typer import Option
 
 import exudask
+from exudask.cli.demo import demo
+from exudask.cli.evaluate import evaluate
 from exudask.cli.exits import WRONG_USAGE
-from exudask.cli.learning import evaluate, train
-from exudask.cli.reading import export, report, status
-from exudask.cli.screening import demo, forget, ingest, screen
+from exudask.cli.export import export
+from exudask.cli.forget import forget
+from exudask.cli.ingest import ingest
+from exudask.cli.report import report
+from exudask.cli.screen import screen
+from exudask.cli.status import status
 from exudask.cli.terminal import say
+from exudask.cli.train import train
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (demo, screen, ingest, train, evaluate, export, report, status, forget):

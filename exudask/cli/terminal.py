@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from exudask.jobs.engine import Compute
+    from exudask.execution.engine import Compute
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -86,7 +86,7 @@ def computing(
     workers: int | None,
     dashboard: str | None = None,
     report: str | None = None,
-) -> Iterator["Compute"]:
+) -> Iterator[Compute]:
     meter = _Meter()
     try:
         yield {

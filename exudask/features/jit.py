@@ -2,18 +2,16 @@
 
 import platform
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # One cache a host: hosts that share a cache over a network file system can crash each other.
 _CACHE = str(platformdirs.user_cache_path("exudask") / "numba" / platform.node())
 
 
-def kernel(**options: Any) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """Compile with numba: cached, on one thread, and free of the GIL, since Dask owns the cores."""
 
     def compile_lazily(function: Function) -> Function:

@@ -70,7 +70,7 @@ def _examine(address: str, title: str) -> locations.Facts | None:
     """An input's facts, or None if there is no such name and it may be a glob."""
     try:
         return locations.examine(address)
-    except (UsageError, StorageError, MemoryError):
+    except UsageError, StorageError, MemoryError:
         raise
     except Exception as error:  # Each object store has errors of its own.
         if isinstance(error, FileNotFoundError | NotADirectoryError) and _is_glob(address):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from exudask.inputs.locations import Facts, to_source, to_uri
 
@@ -23,6 +24,10 @@ class Found:
     columns: Mapping[str, str] = field(default_factory=dict)
     pseudonym: str = ""
     problem: str = ""
+    patient: str = ""
+    #: "L", "R", or empty where unknown.
+    eye: str = ""
+    taken_at: datetime | None = None
 
 
 def found(address: str, source: str, root: str, facts: Facts | str) -> Found:

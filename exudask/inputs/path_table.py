@@ -135,7 +135,7 @@ class _Resolver:
 def _examine(address: str) -> Facts | str:
     try:
         return locations.examine(address)
-    except (StorageError, MemoryError, ImportError):
+    except StorageError, MemoryError, ImportError:
         raise
     except Exception as error:  # Each object store has errors of its own.
         return locations.why_unreadable(error)

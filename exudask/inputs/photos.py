@@ -23,14 +23,14 @@ _KEEPS_AXES = (
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says of itself. Sizes are one frame's, as displayed after EXIF rotation.
+    """What a file says of itself. Sizes are one page's, as displayed after EXIF rotation.
 
     `laterality` is DICOM's letter: R, L, B for both, or empty.
     """
 
     width: int
     height: int
-    frames: int = 1
+    pages: int = 1
     laterality: str = ""
     camera: str = ""
 
@@ -54,10 +54,10 @@ def read_header(data: bytes, *, index: int = 0) -> Header:
             tags = dicom.read(data, pixels=False)
             camera = _model_name(tags.get("ManufacturerModelName"))
             return Header(*dicom.extent(tags), dicom.laterality(tags), camera)
-        image, frames = open_picture(data, index)
+        image, pages = open_picture(data, index)
         width, height = _displayed_size(image, display_turn(image))
         camera = _model_name(exif_value(image, ExifTags.Base.Model))
-        return Header(width, height, frames, camera=camera)
+        return Header(width, height, pages, camera=camera)
 
 
 def decode(data: bytes, *, index: int = 0, min_side: int | None = None) -> Decoded:

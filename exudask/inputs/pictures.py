@@ -55,7 +55,7 @@ def as_bad_photo(data: bytes) -> Iterator[None]:
     check_bytes(len(data))
     try:
         yield
-    except (BadPhoto, MemoryError, ImportError):
+    except BadPhoto, MemoryError, ImportError:
         raise
     except Image.DecompressionBombError:
         raise BadPhoto(f"the picture is {_TOO_MANY_PIXELS}") from None
@@ -101,7 +101,7 @@ def exif_value(image: Image.Image, tag: int) -> object:
     try:
         # PNG's own getexif decodes the whole picture, in case the tags follow it.
         return Image.Image.getexif(image).get(tag)
-    except (SyntaxError, ValueError, TypeError, OSError):  # Broken tags spoil no pixels.
+    except SyntaxError, ValueError, TypeError, OSError:  # Broken tags spoil no pixels.
         return None
 
 

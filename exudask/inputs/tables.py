@@ -17,7 +17,7 @@ from exudask.inputs import locations
 from exudask.inputs.formats import has_picture_extension
 
 #: A row's line number, and its cells without the empty ones at its end.
-Row = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 Recogniser = Callable[[str], bool]
 
 _SAMPLE = 60
@@ -129,7 +129,7 @@ def _binary_rows(data: bytes, is_header: Recogniser, title: str) -> list[Row]:
         book = pd.read_excel(
             io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
         )
-    except (MemoryError, ImportError):
+    except MemoryError, ImportError:
         raise
     except Exception:  # A damaged archive fails in many ways.
         raise UsageError(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args, get_origin
 
 import dask.array as da
 import numpy as np
@@ -16,8 +16,6 @@ from exudask.retina.lesions import LEVELS
 
 if TYPE_CHECKING:
     from exudask.methods.training import Cohort
-
-SettingsT = TypeVar("SettingsT")
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Prediction:
     evidence: da.Array | None = None
 
 
-class Method(ABC, Generic[SettingsT]):
+class Method[SettingsT](ABC):
     """A detector, with its model and settings. It knows nothing of files, stores or clusters."""
 
     name: ClassVar[str]
@@ -73,7 +71,7 @@ class Method(ABC, Generic[SettingsT]):
         mean = np.clip(values.sum(dtype=np.float64) / count, 1e-4, 1 - 1e-4)
         return float(np.log(mean / (1 - mean)))
 
-    def fit(self, cohort: "Cohort") -> Model:
+    def fit(self, cohort: Cohort) -> Model:
         """Learn a calibrated model. `self.model` is where fine-tuning starts."""
         raise UsageError(f"The method {self.name} learns no weights: use --calibrate-only.")
 

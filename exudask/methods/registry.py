@@ -20,7 +20,7 @@ def method_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(detectors.__path__)]
 
 
-def method_type(name: str) -> "type[Method[Any]]":
+def method_type(name: str) -> type[Method[Any]]:
     if name not in method_names():
         raise UsageError(f"There is no method {name!r}; choose from {', '.join(method_names())}.")
     return import_module(f"{detectors.__name__}.{name}").METHOD  # type: ignore[no-any-return]
@@ -28,9 +28,9 @@ def method_type(name: str) -> "type[Method[Any]]":
 
 def load_method(
     name: str | None = None,
-    model: "Model | str | Path | None" = None,
+    model: Model | str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
-) -> "Method[Any]":
+) -> Method[Any]:
     """A ready method. The model implies the method, and the method its bundled model."""
     from exudask.models.model import Model, bundled
 

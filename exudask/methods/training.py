@@ -3,15 +3,12 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from exudask.arrays import Array
 from exudask.models.model import Model
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Example:
 
 #: Takes a frame, the share of each pixel that is exudate (float32; None unless outlined), and a
 #: generator seeded by the job and the photograph. It must pickle, and return something small.
-FrameFunction = Callable[[Array, Array | None, np.random.Generator], Result]
+type FrameFunction[Result] = Callable[[Array, Array | None, np.random.Generator], Result]
 
 
 class Cohort(Protocol):
@@ -38,13 +35,17 @@ class Cohort(Protocol):
     #: The share of photographs with exudates that the decision threshold should flag.
     sensitivity: float
 
-    def each(self, function: FrameFunction[Result], examples: Sequence[Example]) -> list[Result]:
+    def each[Result](
+        self, function: FrameFunction[Result], examples: Sequence[Example]
+    ) -> list[Result]:
         """Run a function on each example's frame, on the workers."""
 
     def features(self, examples: Sequence[Example]) -> Array:
         """`Method.describe` of each example, (example, feature), computed once for each store."""
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """Run a function on each item as a task of its own, such as one fold's fit."""
 
     def calibrate(self, model: Model, held_out: Sequence[tuple[Model, Sequence[Example]]]) -> Model:

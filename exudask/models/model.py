@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from exudask.arrays import Array
+from exudask.atomic_files import write_atomically
 from exudask.errors import ExudaskError
 from exudask.inputs.locations import is_url, locate, to_address
-from exudask.whole_files import write_whole
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "model.json"
@@ -86,10 +86,10 @@ class Model:
         if is_url(to_address(str(path))):
             system.pipe_file(location, self.to_bytes())
         else:  # fsspec would empty an older model before it writes this one.
-            write_whole(Path(location).resolve(), self.to_bytes())
+            write_atomically(Path(location).resolve(), self.to_bytes())
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "The model") -> "Model":
+    def from_bytes(cls, data: bytes, name: str = "The model") -> Model:
         try:
             arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
             described = json.loads(arrays.pop(_DESCRIPTION).tobytes())
@@ -105,11 +105,11 @@ class Model:
             raise ExudaskError(f"{name} is damaged, or is not an exudask model.") from error
 
     @classmethod
-    def load(cls, path: str | Path) -> "Model":
+    def load(cls, path: str | Path) -> Model:
         system, location = locate(str(path))
         try:
             data = system.cat_file(location)
-        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        except FileNotFoundError, IsADirectoryError, NotADirectoryError:
             raise ExudaskError(f"There is no model file at {path}.") from None
         return cls.from_bytes(data, str(path))
 

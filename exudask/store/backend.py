@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from zarr.abc.store import Store
 from zarr.storage import LocalStore
@@ -21,14 +21,13 @@ from exudask.store.remote_array import RemoteArray
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _PAUSES = (0.2, 1.0, 4.0)
 _LASTING = (FileNotFoundError, FileExistsError, PermissionError, NotADirectoryError)
 _LASTING_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EISDIR, errno.ELOOP)
 
 
-def retrying(action: Callable[[], Result]) -> Result:
+def retrying[Result](action: Callable[[], Result]) -> Result:
     """Try again after a disk's error that may pass. An `ObjectStore` has done so already."""
     for pause in _PAUSES:
         try:
@@ -79,7 +78,7 @@ class Backend:
         """A group's attributes, or None if there is no such group."""
         try:
             document = retrying(lambda: self._fs.cat_file(f"{self._at(path)}/zarr.json"))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         return dict(json.loads(document).get("attributes", {}))
 

@@ -14,10 +14,10 @@ import zarr
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from exudask.arrays import Array
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.backend import Backend, retrying
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 _CHUNK_BYTES = 2**18
 _CHUNKS_PER_SHARD = 128
@@ -38,15 +38,15 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-def new_path(shelf: str, epoch: int) -> str:
-    return f"{shelf}/{epoch}-{uuid.uuid4().hex[:12]}"
+def new_path(section: str, epoch: int) -> str:
+    return f"{section}/{epoch}-{uuid.uuid4().hex[:12]}"
 
 
 class BatchWriter:
-    """Collects rows, each with its bytes or its maps, for one shelf."""
+    """Collects rows, each with its bytes or its maps, for one section."""
 
-    def __init__(self, backend: Backend, shelf: str, epoch: int) -> None:
-        self._backend, self._shelf, self._path = backend, shelf, new_path(shelf, epoch)
+    def __init__(self, backend: Backend, section: str, epoch: int) -> None:
+        self._backend, self._shelf, self._path = backend, section, new_path(section, epoch)
         self._rows: list[Row] = []
         self._bytes, self._size = bytearray(), 0
         self._last_blob: tuple[bytes, Row] | None = None
@@ -74,7 +74,7 @@ class BatchWriter:
         self._rows.append(row)
 
     def _add_blob(self, blob: bytes) -> Row:
-        # The frames of one file follow each other, and share its bytes.
+        # The pages of one file follow each other, and share its bytes.
         if self._last_blob is None or self._last_blob[0] != blob:
             place = {"offset": self._size, "length": len(blob), "crc32": zlib.crc32(blob)}
             self._last_blob = (blob, place)
@@ -104,7 +104,7 @@ class BatchWriter:
         for name, maps in self._maps.items():
             self._array(name, (1, *maps.shape[1:]), _MAPS_PER_SHARD).append(maps[:count])
 
-    def _array(self, name: str, chunk: tuple[int, ...], chunks_per_shard: int) -> "_GrowingArray":
+    def _array(self, name: str, chunk: tuple[int, ...], chunks_per_shard: int) -> _GrowingArray:
         if name not in self._arrays:
             path = f"{self._path}/{name}"
             self._arrays[name] = _GrowingArray(self._backend, path, chunk, chunks_per_shard)
@@ -124,7 +124,7 @@ class BatchWriter:
             _write_bytes(self._backend, f"{self._path}/bytes", self._bytes)
         if self._lesions:
             _write_parquet(self._backend, f"{self._path}/lesions", pa.concat_tables(self._lesions))
-        table = pa.Table.from_pylist(self._rows, shelves.schema(self._shelf))
+        table = pa.Table.from_pylist(self._rows, sections.schema(self._shelf))
         seal(self._backend, self._path, table)
         return [Written(self._path, table, self._size)]
 
@@ -134,9 +134,9 @@ def _release_memory() -> None:
     pa.system_memory_pool().release_unused()
 
 
-def write_rows(backend: Backend, shelf: str, epoch: int, rows: list[Row]) -> list[Written]:
+def write_rows(backend: Backend, section: str, epoch: int, rows: list[Row]) -> list[Written]:
     """Write a batch that holds nothing but rows."""
-    batch = BatchWriter(backend, shelf, epoch)
+    batch = BatchWriter(backend, section, epoch)
     for row in rows:
         batch.add(row)
     return batch.finish()

@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from exudask.errors import Damaged, ExudaskError, UsageError
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.backend import Backend
 
 FORMAT_VERSION = 1
 LOG = "log"
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 @dataclass
@@ -49,21 +49,23 @@ class State:
         gone = set(dropped)
         # An index would keep a dropped batch's rows, and those may have to be forgotten.
         stale = {self.batches[path].index for path in gone}
-        last = {shelves.shelf_of(path): path for path in self.batches if path in gone}
+        last = {sections.section_of(path): path for path in self.batches if path in gone}
         batches: dict[str, Entry] = {}
         for path, entry in self.batches.items():
             if path not in gone:
                 batches[path] = Entry(entry.rows, entry.size) if entry.index in stale else entry
-            elif last[shelf := shelves.shelf_of(path)] == path:
+            elif last[section := sections.section_of(path)] == path:
                 # A successor takes its forerunners' place, so rows committed since still win.
-                batches.update({p: e for p, e in added.items() if shelves.shelf_of(p) == shelf})
+                batches.update(
+                    {p: e for p, e in added.items() if sections.section_of(p) == section}
+                )
         self.batches = batches
 
-    def on_shelf(self, shelf: str) -> dict[str, Entry]:
-        return {p: entry for p, entry in self.batches.items() if shelves.shelf_of(p) == shelf}
+    def in_section(self, section: str) -> dict[str, Entry]:
+        return {p: entry for p, entry in self.batches.items() if sections.section_of(p) == section}
 
-    def shelves(self) -> list[str]:
-        return sorted({shelves.shelf_of(path) for path in self.batches})
+    def sections(self) -> list[str]:
+        return sorted({sections.section_of(path) for path in self.batches})
 
     def checkpoint(self) -> Record:
         """A record that needs no earlier one."""

@@ -1,6 +1,7 @@
 """Reading a batch's arrays, and noticing when they are not what was committed."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import zarr
 
 from exudask.arrays import Array
 from exudask.errors import Damaged
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.backend import Backend, retrying
 from exudask.store.batch import Row
 
@@ -23,7 +24,15 @@ class BatchReader:
         self.backend = backend
         self._open: dict[str, Any] = {}
 
+    def rows(self, batch: str, section: str, only: Sequence[str] = ()) -> pa.Table:
+        """The table of a section's batch or index in today's schema, or `only` some columns."""
+        wanted = sections.schema(section)
+        wanted = pa.schema([wanted.field(name) for name in only]) if only else wanted
+        former = [sections.FORMER_NAMES[name] for name in sections.FORMER_NAMES if name in only]
+        return sections.in_schema(self.table(batch, columns=[*only, *former] or None), wanted)
+
     def table(self, batch: str, name: str = "table", columns: list[str] | None = None) -> pa.Table:
+        """A table as it was written."""
         data = self._read(batch, name, slice(None))
         try:
             file = pq.ParquetFile(pa.BufferReader(pa.py_buffer(data)))
@@ -54,7 +63,7 @@ class BatchReader:
         """The lesions of some rows of one batch."""
         wanted = [row["photo_id"] for row in rows if row["lesions"]]
         if not wanted:
-            return shelves.LESIONS.empty_table()
+            return sections.LESIONS.empty_table()
         return self.table(rows[0]["batch"], "lesions").filter(pc.field("photo_id").isin(wanted))
 
     def _read(self, batch: str, name: str, where: slice | int) -> Array:

@@ -26,7 +26,7 @@ class RemoteArray(Store):
         self._system, self._root = system, root
         self._indexes: dict[tuple[str, int], bytes] = {}
 
-    def with_read_only(self, read_only: bool = False) -> "RemoteArray":
+    def with_read_only(self, read_only: bool = False) -> RemoteArray:
         return RemoteArray(self._system, self._root, read_only=read_only)
 
     def __eq__(self, other: object) -> bool:

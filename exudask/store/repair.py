@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from exudask.errors import Damaged
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.batch import Row
 from exudask.store.lease import NOTES
 from exudask.store.rewrite import Rewrite, rewrites
@@ -28,7 +28,7 @@ def inspect(store: Snapshot, path: str) -> Damage | None:
         table = reader.table(path)
     except Damaged:
         return Damage(path, None)
-    if shelves.shelf_of(path) == shelves.INDEX:
+    if sections.section_of(path) == sections.INDEX:
         return None
 
     def readable(row: Row) -> bool:
@@ -56,7 +56,7 @@ def note_damage(store: Snapshot, damage: list[Damage]) -> None:
     store.backend.put_group(_NOTE, {"paths": [each.path for each in damage]})
 
 
-def mend(writer: Writer) -> None:
+def repair(writer: Writer) -> None:
     """Drop the rows that a check found damaged, and queue such photographs to be read again."""
     note = writer.backend.attributes(_NOTE)
     if note is None:
@@ -72,17 +72,17 @@ def mend(writer: Writer) -> None:
 
 
 def _set_aside(writer: Writer, path: str, keys: set[str]) -> None:
-    shelf = shelves.shelf_of(path)
-    key = shelves.schema(shelf).names[0]
-    [whole] = rewrites(writer, shelf, [[path]])
+    section = sections.section_of(path)
+    key = sections.schema(section).names[0]
+    [whole] = rewrites(writer, section, [[path]])
     rows = [row for row in whole.rows if row[key] not in keys]
     lost = [row for row in whole.rows if row[key] in keys]
     queue = []
     # A photograph keeps its row and its results, and a mask its label: only the bytes are gone.
-    if shelf == shelves.PHOTOS:
+    if section == sections.PHOTOS:
         queue = [row | {"size": 0, "modified": 0, "root": "", "problem": ""} for row in lost]
         rows += [row | {"length": None, "key": None} for row in lost]
-    elif shelf == shelves.TRUTH:
+    elif section == sections.TRUTH:
         rows += [row | {"length": None} for row in lost]
     successor = Rewrite(writer, writer.epoch, [path], rows)()
-    writer.commit(successor + writer.write(shelves.QUEUE, queue), drop=[path])
+    writer.commit(successor + writer.write(sections.QUEUE, queue), drop=[path])

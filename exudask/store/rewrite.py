@@ -1,4 +1,4 @@
-"""Replacing batches by a successor: the one move that merges, forgets and mends."""
+"""Replacing batches by a successor: the one move that merges, forgets and repairs."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.batch import BatchWriter, Row, Written
 from exudask.store.snapshot import Snapshot
 
@@ -25,7 +25,9 @@ class Rewrite:
     rows: list[Row]
 
     def __call__(self) -> list[Written]:
-        successor = BatchWriter(self.store.backend, shelves.shelf_of(self.batches[0]), self.epoch)
+        successor = BatchWriter(
+            self.store.backend, sections.section_of(self.batches[0]), self.epoch
+        )
         lesions = self.store.lesions([row for row in self.rows if row.get("lesions")])
         for row in self.rows:
             own = pc.field("photo_id") == row.get("photo_id")
@@ -38,11 +40,11 @@ class Rewrite:
         return successor.finish()
 
 
-def rewrites(store: Snapshot, shelf: str, groups: list[list[str]]) -> Iterator[Rewrite]:
-    """One task for each group of a shelf's batches, with those of its rows that still count."""
+def rewrites(store: Snapshot, section: str, groups: list[list[str]]) -> Iterator[Rewrite]:
+    """One task for each group of a section's batches, with those of its rows that still count."""
     if groups:
         paths = [path for group in groups for path in group]
-        table = store.table(shelf).filter(pc.field("batch").isin(paths))
+        table = store.table(section).filter(pc.field("batch").isin(paths))
         for group in groups:
             rows = table.filter(pc.field("batch").isin(group)).to_pylist()
             yield Rewrite(store, store.state.epoch, group, rows)
@@ -50,8 +52,8 @@ def rewrites(store: Snapshot, shelf: str, groups: list[list[str]]) -> Iterator[R
 
 def merges(store: Snapshot) -> Iterator[Rewrite]:
     """Merge crowds of small batches. Like sizes go together, so a row is seldom copied."""
-    for shelf in set(store.state.shelves()) - {shelves.QUEUE}:
-        batches = store.state.on_shelf(shelf)
+    for section in set(store.state.sections()) - {sections.QUEUE}:
+        batches = store.state.in_section(section)
         tiers: dict[int, list[str]] = {}
         for path, entry in batches.items():
             if entry.rows < MAX_ROWS // 4 and entry.size < MAX_BYTES // 4:
@@ -65,4 +67,4 @@ def merges(store: Snapshot) -> Iterator[Rewrite]:
                     groups.append([])
                     rows, size = batches[path].rows, batches[path].size
                 groups[-1].append(path)
-        yield from rewrites(store, shelf, [group for group in groups if len(group) > 1])
+        yield from rewrites(store, section, [group for group in groups if len(group) > 1])

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from exudask.errors import Damaged, UsageError
 from exudask.models.model import Model
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.batch import BatchWriter
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
@@ -45,8 +45,8 @@ class Run:
         return f"{self.method}-{digest[:10]}"
 
     @property
-    def shelf(self) -> str:
-        return shelves.run_shelf(self.name)
+    def section(self) -> str:
+        return sections.run_section(self.name)
 
 
 def all_runs(store: Snapshot) -> list[Run]:
@@ -71,8 +71,8 @@ def find_run(store: Snapshot, *, method: str | None = None, run: str | None = No
 
 def register(writer: Writer, run: Run, model: Model, *, make_current: bool = False) -> None:
     """Record a run, with a copy of its model, which workers and later jobs read from the store."""
-    copy = BatchWriter(writer.backend, shelves.MODELS, writer.epoch)
-    if model.digest not in writer.table(shelves.MODELS)["digest"].to_pylist():
+    copy = BatchWriter(writer.backend, sections.MODELS, writer.epoch)
+    if model.digest not in writer.table(sections.MODELS)["digest"].to_pylist():
         copy.add({"digest": model.digest}, blob=model.to_bytes())
     changes: dict[str, Any] = {}
     if run.name not in writer.state.runs:
@@ -83,6 +83,6 @@ def register(writer: Writer, run: Run, model: Model, *, make_current: bool = Fal
 
 
 def stored_model(store: Snapshot, run: Run) -> Model:
-    for row in store.table(shelves.MODELS).filter(pc.field("digest") == run.model).to_pylist():
+    for row in store.table(sections.MODELS).filter(pc.field("digest") == run.model).to_pylist():
         return Model.from_bytes(store.blob(row), "The store's model")
     raise Damaged(f"The store has lost the model of {run.name}: give --method or --model again.")

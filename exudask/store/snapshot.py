@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +11,11 @@ import pyarrow.compute as pc
 
 from exudask.arrays import Array
 from exudask.errors import Damaged
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.backend import Backend
 from exudask.store.batch import Row
 from exudask.store.log import State, check_store, read_state
 from exudask.store.reader import BatchReader
-
-Result = TypeVar("Result")
 
 
 class Snapshot:
@@ -29,39 +26,40 @@ class Snapshot:
         self.reader = BatchReader(self.backend)
 
     @classmethod
-    def open(cls, location: str | Path) -> "Snapshot":
+    def open(cls, location: str | Path) -> Snapshot:
         snapshot = cls(location)
         check_store(snapshot.backend)
         return snapshot
 
-    def __reduce__(self) -> tuple[Callable[[Backend], "Snapshot"], tuple[Backend]]:
+    def __reduce__(self) -> tuple[Callable[[Backend], Snapshot], tuple[Backend]]:
         return _snapshot_of, (self.backend,)
 
     @cached_property
     def state(self) -> State:
         return read_state(self.backend)
 
-    def table(self, shelf: str, only: Sequence[str] = ()) -> pa.Table:
-        """The rows that count on a shelf, in the order of their commits.
+    def table(self, section: str, only: Sequence[str] = ()) -> pa.Table:
+        """The rows that count in a section, in the order of their commits.
 
         With `only`, they have just those columns, beside their key and batch.
         """
         while True:
             try:
-                return _last_of_each_key(self.all_rows(shelf, only))
+                return _last_of_each_key(self.all_rows(section, only))
             except Damaged:
                 if not self._catch_up():
                     raise
 
-    def all_rows(self, shelf: str, only: Sequence[str] = ()) -> pa.Table:
-        """Every row of a shelf's batches, superseded ones included."""
-        batches = self.state.on_shelf(shelf)
+    def all_rows(self, section: str, only: Sequence[str] = ()) -> pa.Table:
+        """Every row of a section's batches, superseded ones included."""
+        batches = self.state.in_section(section)
         sources = dict.fromkeys(entry.index or path for path, entry in batches.items())
-        columns = [shelves.schema(shelf).names[0], *only, "batch"] if only else None
+        columns = [sections.schema(section).names[0], *only, "batch"] if only else []
+        read = partial(self.reader.rows, section=section, only=columns)
         with ThreadPoolExecutor(4) as threads:
-            tables = list(threads.map(partial(self.reader.table, columns=columns), sources))
+            tables = list(threads.map(read, sources))
         if not tables:
-            return shelves.schema(shelf).empty_table()
+            return sections.schema(section).empty_table()
         rows = pa.concat_tables(tables)
         position = pc.index_in(rows["batch"], pa.array(list(batches))).to_numpy()
         in_order = (position[1:] >= position[:-1]).all()
@@ -83,7 +81,7 @@ class Snapshot:
         by_batch: dict[str, list[Row]] = {}
         for row in rows:
             by_batch.setdefault(row["batch"], []).append(row)
-        tables = [shelves.LESIONS.empty_table()]
+        tables = [sections.LESIONS.empty_table()]
         for together in by_batch.values():
             try:
                 tables.append(self.reader.lesions(together))
@@ -91,7 +89,7 @@ class Snapshot:
                 tables += [self._following(lambda r: self.reader.lesions([r]), r) for r in together]
         return pa.concat_tables(tables)
 
-    def _following(self, read: Callable[[Row], Result], row: Row) -> Result:
+    def _following[Result](self, read: Callable[[Row], Result], row: Row) -> Result:
         """Follow a row whose batch a writer has since merged into another."""
         try:
             return read(row)
@@ -99,7 +97,7 @@ class Snapshot:
             now = Snapshot(self.backend.url)
             if row["batch"] in now.state.batches:
                 raise
-            table = now.table(shelves.shelf_of(row["batch"]))
+            table = now.table(sections.section_of(row["batch"]))
             key = table.column_names[0]
             if not (moved := table.filter(pc.field(key) == row[key]).to_pylist()):
                 raise Damaged("A photograph was removed from the store meanwhile.") from None

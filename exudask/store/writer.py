@@ -18,7 +18,7 @@ from typing import Any
 import pyarrow as pa
 
 from exudask.errors import ExudaskError
-from exudask.store import shelves
+from exudask.store import sections
 from exudask.store.batch import Row, Written, new_path, seal, write_rows
 from exudask.store.lease import NOTES, Lease, lease_path, wait_until_free
 from exudask.store.log import Record, check_store, record_numbers, record_path
@@ -44,7 +44,7 @@ class Writer(Snapshot):
         self._ensure_groups(NOTES)
         self._lease = Lease(self.backend, self.epoch)
 
-    def __enter__(self) -> "Writer":
+    def __enter__(self) -> Writer:
         try:
             self.sweep()  # First, since a full disk may be what stopped the last job.
         except BaseException:
@@ -70,7 +70,7 @@ class Writer(Snapshot):
         if not any(record.values()):
             return
         for path in added:
-            self._ensure_groups(shelves.shelf_of(path))
+            self._ensure_groups(sections.section_of(path))
         self._append(record)
         self._unindexed |= {batch.path: batch.table for batch in add}
         if self.state.number - self._oldest >= RECORDS_PER_CHECKPOINT:
@@ -79,8 +79,8 @@ class Writer(Snapshot):
             self._unindexed.pop(path, None)
             self.backend.delete(path)
 
-    def write(self, shelf: str, rows: list[Row]) -> list[Written]:
-        return write_rows(self.backend, shelf, self.epoch, rows)
+    def write(self, section: str, rows: list[Row]) -> list[Written]:
+        return write_rows(self.backend, section, self.epoch, rows)
 
     def unindex(self, indexes: set[str]) -> None:
         """Stop using damaged indexes. The next checkpoint builds new ones."""
@@ -88,13 +88,17 @@ class Writer(Snapshot):
         self._append({"index": {"": paths}})
 
     def checkpoint(self) -> None:
-        for shelf in set(self.state.shelves()) - {shelves.QUEUE}:
-            loose = [path for path, entry in self.state.on_shelf(shelf).items() if not entry.index]
+        for section in set(self.state.sections()) - {sections.QUEUE}:
+            loose = [
+                path for path, entry in self.state.in_section(section).items() if not entry.index
+            ]
             if len(loose) >= BATCHES_PER_INDEX:
-                tables = [self._unindexed.pop(p, None) or self.reader.table(p) for p in loose]
-                index = new_path(shelves.INDEX, self.epoch)
+                tables = [
+                    self._unindexed.pop(p, None) or self.reader.rows(p, section) for p in loose
+                ]
+                index = new_path(sections.INDEX, self.epoch)
                 seal(self.backend, index, pa.concat_tables(tables))
-                self._ensure_groups(shelves.INDEX)
+                self._ensure_groups(sections.INDEX)
                 self._append({"index": {index: loose}})
         self._append(self.state.checkpoint())
         # Oldest first: `_append` relies on it.
@@ -104,7 +108,7 @@ class Writer(Snapshot):
 
     def _append(self, record: Record) -> None:
         last = self.state.number
-        self._ensure_groups(shelves.shelf_of(record_path(1)))
+        self._ensure_groups(sections.section_of(record_path(1)))
         created = self.backend.create_group(record_path(last + 1), record | {"by": self._token})
         # Our number may be free only because a later writer pruned it. Then the last is gone too.
         if not created or (last and self.backend.attributes(record_path(last)) is None):
@@ -116,15 +120,15 @@ class Writer(Snapshot):
             if self.backend.attributes(path) is None:
                 self.backend.put_group(path)
             self._groups.add(path)
-            path = shelves.shelf_of(path)
+            path = sections.section_of(path)
 
     def sweep(self, *, strictly: bool = False) -> None:
         """Delete what is not committed. No task of this writer may be running."""
         children, tolerated = self.backend.children, [] if strictly else [OSError]
         present = set(children(""))
-        folders = [kind for kind in (*shelves.FLAT, shelves.INDEX) if kind in present]
+        folders = [kind for kind in (*sections.FLAT, sections.INDEX) if kind in present]
         folders += [
-            f"{kind}/{name}" for kind in present & {*shelves.NESTED} for name in children(kind)
+            f"{kind}/{name}" for kind in present & {*sections.NESTED} for name in children(kind)
         ]
         live = {*self.state.batches, *(entry.index for entry in self.state.batches.values())}
         for folder in folders:

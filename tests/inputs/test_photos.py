@@ -44,7 +44,7 @@ def test_every_form_gives_the_clean_pixels(form, capfd):
     make, tolerance = FILES[form]
     data = make(RGB)
     header, decoded = read_header(data), decode(data)
-    assert (header.width, header.height, header.frames) == (WIDTH, HEIGHT, 1)
+    assert (header.width, header.height, header.pages) == (WIDTH, HEIGHT, 1)
     assert (decoded.width, decoded.height, decoded.reduction) == (WIDTH, HEIGHT, 1)
     assert decoded.rgb.dtype == np.uint8 and decoded.rgb.flags.c_contiguous
     assert error(decoded.rgb, RGB) <= 1.5 * tolerance
@@ -159,7 +159,7 @@ def pages(frames):
 def test_each_frame_is_decoded(make):
     frames = [RGB, RGB[::-1].copy(), RGB[:, ::-1].copy()]
     data = make(frames)
-    assert read_header(data).frames == 3
+    assert read_header(data).pages == 3
     for index, frame in enumerate(frames):
         assert error(decode(data, index=index).rgb, frame) < 2.5
 

@@ -12,7 +12,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import exudask
 from exudask.errors import Damaged
-from exudask.store import lease, shelves
+from exudask.store import lease, sections
 from exudask.store import writer as writer_module
 from exudask.store.batch import BatchWriter
 from exudask.store.rewrite import merges, rewrites
@@ -22,11 +22,11 @@ from tests.support import archive, jpeg, put, results, screen
 
 
 def label(writer, name, value="yes"):
-    return writer.write(shelves.TRUTH, [{"photo_id": name, "label": value}])
+    return writer.write(sections.TRUTH, [{"photo_id": name, "label": value}])
 
 
 def labels(store):
-    table = store.table(shelves.TRUTH)
+    table = store.table(sections.TRUTH)
     return dict(zip(table["photo_id"].to_pylist(), table["label"].to_pylist(), strict=True))
 
 
@@ -91,9 +91,9 @@ def test_a_shelf_acts_as_a_dictionary_through_merges_indexes_and_checkpoints(tmp
                 if planned and rng.random() < 0.5:  # Other rows have come since it was planned.
                     writer.commit(planned[0](), drop=planned.pop().batches)
                 elif not planned:
-                    batches = list(writer.state.on_shelf(shelves.TRUTH))
+                    batches = list(writer.state.in_section(sections.TRUTH))
                     chosen = rng.sample(batches, min(len(batches), rng.randrange(1, 4)))
-                    planned += rewrites(writer, shelves.TRUTH, [chosen])
+                    planned += rewrites(writer, sections.TRUTH, [chosen])
                 assert labels(Snapshot(tmp_path)) == expected
             planned.clear()
     assert len(list((tmp_path / "log").iterdir())) <= 8
@@ -102,16 +102,16 @@ def test_a_shelf_acts_as_a_dictionary_through_merges_indexes_and_checkpoints(tmp
 def test_a_reader_follows_rows_that_are_merged_under_it(tmp_path):
     with Writer(tmp_path, create=True) as writer:
         for number in range(16):
-            batch = BatchWriter(writer.backend, shelves.TRUTH, writer.epoch)
+            batch = BatchWriter(writer.backend, sections.TRUTH, writer.epoch)
             batch.add({"photo_id": str(number)}, blob=b"mask %d" % number)
             writer.commit(batch.finish())
-        early, row = Snapshot(tmp_path), Snapshot(tmp_path).table(shelves.TRUTH).to_pylist()[5]
+        early, row = Snapshot(tmp_path), Snapshot(tmp_path).table(sections.TRUTH).to_pylist()[5]
         assert len(early.state.batches) == 16
         [merge] = merges(writer)
         writer.commit(merge(), drop=merge.batches)
     assert not (tmp_path / row["batch"]).exists()
     assert early.blob(row) == b"mask 5"
-    assert early.table(shelves.TRUTH).num_rows == 16
+    assert early.table(sections.TRUTH).num_rows == 16
 
 
 def test_maps_survive_several_shards_and_an_empty_one_is_not_a_lost_one(tmp_path):
@@ -140,11 +140,11 @@ def test_files_come_back_whole_across_shards(tmp_path, monkeypatch, sizes):
     monkeypatch.setattr("exudask.store.batch._CHUNKS_PER_SHARD", 4)
     files = [random.Random(size).randbytes(size) for size in sizes]
     with Writer(tmp_path, create=True) as writer:
-        batch = BatchWriter(writer.backend, shelves.TRUTH, writer.epoch)
+        batch = BatchWriter(writer.backend, sections.TRUTH, writer.epoch)
         for number, file in enumerate(files):
             batch.add({"photo_id": str(number)}, blob=file)
         writer.commit(batch.finish())
-        assert [writer.blob(row) for row in writer.table(shelves.TRUTH).to_pylist()] == files
+        assert [writer.blob(row) for row in writer.table(sections.TRUTH).to_pylist()] == files
 
 
 def test_plain_zarr_opens_everything(tmp_path):

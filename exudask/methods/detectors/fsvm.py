@@ -3,9 +3,9 @@
 from exudask.methods.pixels.texture_classifier import SupportVectorClassifier
 
 
-class FuzzyMachineMethod(SupportVectorClassifier):
+class FuzzySupportVectorMethod(SupportVectorClassifier):
     name = "fsvm"
     fuzzy = True
 
 
-METHOD = FuzzyMachineMethod
+METHOD = FuzzySupportVectorMethod

@@ -3,9 +3,9 @@
 from exudask.methods.pixels.texture_classifier import SupportVectorClassifier
 
 
-class PlainMachineMethod(SupportVectorClassifier):
+class PlainSupportVectorMethod(SupportVectorClassifier):
     name = "svm"
     fuzzy = False
 
 
-METHOD = PlainMachineMethod
+METHOD = PlainSupportVectorMethod

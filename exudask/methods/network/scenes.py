@@ -45,7 +45,7 @@ class Scene:
         self.highlights = _places(glow >= glow.max() - 0.3 * abs(glow.max()))
 
     @classmethod
-    def of(cls, frame: Array, truth: Array | None) -> "Scene":
+    def of(cls, frame: Array, truth: Array | None) -> Scene:
         """A whole frame, with the share of each pixel that is exudate, where known."""
         levels = (cv2.merge(list(detail(frame))) * _UNIT + _ZERO).clip(0, 65535).round()
         inside = in_field(frame) * np.uint8(255)
@@ -67,7 +67,7 @@ class Scene:
         alarms = probability * far
         self.mistakes = _places(alarms > max(0.02, 0.4 * alarms.max()))
 
-    def tile(self, centre: Array, side: int) -> "Scene":
+    def tile(self, centre: Array, side: int) -> Scene:
         """A copy of the square that lies nearest to `centre` (x, y)."""
         x, y = np.clip(centre - side // 2, 0, len(self.truth) - side).astype(int)
         window = np.s_[y : y + side, x : x + side]

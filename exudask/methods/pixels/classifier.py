@@ -6,57 +6,25 @@ learner, whose margin is turned into log-odds by Platt's scaling.
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar
 
 import dask.array as da
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.errors import UsageError
 from exudask.features.stack import computed, per_image, stack_of
 from exudask.methods.base import Method, Prediction
+from exudask.methods.pixels.two_stages import Arrays, Learner, first_odds, scaled, sigmoid
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
 
-SettingsT = TypeVar("SettingsT")
-Arrays = Mapping[str, Array]
 # Bounds the copy of the features that a learner is given.
 _PIXELS_AT_ONCE = 1 << 15
-_LEAST_SAMPLES = 100
 #: Pixels of these probabilities are clutter: sheen, texture and noise that half look like exudate.
 _CLUTTER = (0.005, 0.1)
 _USUAL_CLUTTER = 10_000
-
-
-@dataclass(frozen=True)
-class LearnerSettings:
-    #: The most pixels that the learner is fitted on.
-    samples: int = 10_000
-    #: Without it, the learner sees every pixel, as in the papers.
-    first_stage: bool = True
-
-    def __post_init__(self) -> None:
-        if self.samples < _LEAST_SAMPLES:
-            raise UsageError(f"The setting samples must be at least {_LEAST_SAMPLES}.")
-
-
-class Learner(Protocol):
-    """The second stage. Samples are (pixel, feature), already scaled."""
-
-    @property
-    def settings(self) -> LearnerSettings: ...
-
-    def candidates(self) -> list[dict[str, float]]:
-        """The parameters to choose between."""
-
-    def fit(self, samples: Array, exudate: Array, parameters: Mapping[str, float]) -> Arrays:
-        """The arrays that `margins` needs."""
-
-    def margins(self, arrays: Arrays, samples: Array) -> Array:
-        """A number for each pixel, higher for exudate."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +40,7 @@ class PixelStages:
     probability: Array
 
 
-class PixelClassifier(Method[SettingsT]):
+class PixelClassifier[SettingsT](Method[SettingsT]):
     floor: ClassVar[float] = 1e-4
 
     @abstractmethod
@@ -106,7 +74,8 @@ class PixelClassifier(Method[SettingsT]):
     def fit(self, cohort: Cohort) -> Model:
         from exudask.methods.pixels.fitting import fit_pixel_classifier
 
-        return fit_pixel_classifier(self, cohort)
+        # Workers need the method's settings, and not its old model.
+        return fit_pixel_classifier(type(self)(Model(self.name), self.chosen_settings), cohort)
 
     def frame_planes(self, frame: Array) -> tuple[Array, Array]:
         """`planes` of one frame, computed in this thread."""
@@ -123,19 +92,6 @@ class PixelClassifier(Method[SettingsT]):
 
     def is_fixed_by_training(self, setting: str) -> bool:
         return True
-
-
-def first_odds(arrays: Arrays, planes: Array) -> Array:
-    """The first stage's log-odds of (feature, ...) unscaled features."""
-    return np.asarray(np.tensordot(arrays["weights"], planes, 1) + arrays["bias"])
-
-
-def scaled(arrays: Arrays, samples: Array) -> Array:
-    return np.asarray((samples - arrays["centre"]) / arrays["spread"])
-
-
-def sigmoid(odds: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-np.clip(odds, -30, 30))))
 
 
 def _probability(arrays: Arrays, learner: Learner | None, planes: Array, searched: Array) -> Array:

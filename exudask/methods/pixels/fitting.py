@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -11,8 +10,8 @@ from sklearn.metrics import average_precision_score
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
-from exudask.methods.pixels.classifier import Arrays, Learner, PixelClassifier, first_odds, scaled
 from exudask.methods.pixels.sampling import Sample, draw, join, some_outlined, thin
+from exudask.methods.pixels.two_stages import Arrays, Learner, Trainable, first_odds, scaled
 from exudask.methods.training import Cohort, split_folds
 from exudask.models.model import Model
 
@@ -39,12 +38,10 @@ class _Split:
     held_out: Sample
 
 
-def fit_pixel_classifier(method: PixelClassifier[Any], cohort: Cohort) -> Model:
+def fit_pixel_classifier(method: Trainable, cohort: Cohort) -> Model:
     examples = some_outlined(cohort, _MOST_PHOTOGRAPHS)
     if len({example.group for example in examples if example.has_exudates}) < 2:
         raise UsageError(_TOO_FEW)
-    # Workers need the method's settings, and not its old model.
-    method = type(method)(Model(method.name), method.chosen_settings)
     scouted = join(draw(method, cohort, some_outlined(cohort, _SCOUTED_PHOTOGRAPHS), None))
     (scout,) = cohort.map(partial(_first_stage, method), [_usable(scouted)])
     samples = draw(method, cohort, examples, scout)
@@ -86,7 +83,7 @@ def _logistic(values: Array, sample: Sample) -> tuple[Array, float]:
     return model.coef_[0], float(model.intercept_[0])
 
 
-def _first_stage(method: PixelClassifier[Any], sample: Sample) -> Arrays:
+def _first_stage(method: Trainable, sample: Sample) -> Arrays:
     values = sample.values.astype(float)
     centre, spread = values.mean(0), np.maximum(values.std(0), 1e-6)
     weights, bias = _logistic((values - centre) / spread, sample)
@@ -114,7 +111,7 @@ def _gate(odds: Array, sample: Sample) -> float:
     return float(min(levels)) - 1e-2
 
 
-def _split(method: PixelClassifier[Any], seed: int, item: tuple[Sample, Array]) -> _Split:
+def _split(method: Trainable, seed: int, item: tuple[Sample, Array]) -> _Split:
     sample, held = item
     assert method.learner is not None
     arrays = _first_stage(method, sample[~held])

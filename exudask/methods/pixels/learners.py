@@ -8,11 +8,11 @@ import numpy as np
 from exudask.arrays import Array
 from exudask.errors import UsageError
 from exudask.features.rbf import rbf_sum
-from exudask.methods.pixels.classifier import Arrays, LearnerSettings
+from exudask.methods.pixels.two_stages import Arrays, LearnerSettings
 
 
 @dataclass(frozen=True)
-class MachineSettings(LearnerSettings):
+class KernelSettings(LearnerSettings):
     C: float = 10.0
     gamma: float = 0.5
     #: Whether to try other values round `C` and `gamma` too.
@@ -35,8 +35,8 @@ class NeighbourSettings(LearnerSettings):
 
 
 @dataclass(frozen=True)
-class Machine:
-    settings: MachineSettings
+class SupportVectorLearner:
+    settings: KernelSettings
     fuzzy: bool
 
     def candidates(self) -> list[dict[str, float]]:

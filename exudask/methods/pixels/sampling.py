@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.methods.pixels.classifier import Arrays, PixelClassifier, first_odds, sigmoid
+from exudask.methods.pixels.two_stages import Arrays, Trainable, first_odds, sigmoid
 from exudask.methods.training import Cohort, Example, shuffled
 
 _MOST_PIXELS = 200_000
@@ -24,7 +23,7 @@ class Sample:
     exudate: Array
     weight: Array
 
-    def __getitem__(self, rows: Array) -> "Sample":
+    def __getitem__(self, rows: Array) -> Sample:
         return Sample(self.values[rows], self.exudate[rows], self.weight[rows])
 
     @property
@@ -49,7 +48,7 @@ def some_outlined(cohort: Cohort, count: int) -> list[Example]:
 
 
 def draw(
-    method: PixelClassifier[Any], cohort: Cohort, examples: Sequence[Example], scout: Arrays | None
+    method: Trainable, cohort: Cohort, examples: Sequence[Example], scout: Arrays | None
 ) -> list[Sample]:
     """A sample of each example, which favours the mistakes of a `scout` first stage if given."""
     quota = min(_MOST_FROM_ONE, _MOST_PIXELS // len(examples))
@@ -67,7 +66,7 @@ def thin(sample: Sample, count: int, exudate_share: float, rng: np.random.Genera
 
 
 def _draw_frame(
-    method: PixelClassifier[Any],
+    method: Trainable,
     scout: Arrays | None,
     quota: int,
     frame: Array,

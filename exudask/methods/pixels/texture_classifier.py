@@ -1,18 +1,16 @@
 """Pixel classifiers on the colour and texture features."""
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import dask.array as da
 
 from exudask.methods.pixels.classifier import PixelClassifier
-from exudask.methods.pixels.learners import Machine, MachineSettings
+from exudask.methods.pixels.learners import KernelSettings, SupportVectorLearner
 from exudask.methods.pixels.texture_features import SIDE, TextureSettings, texture_features
 
-SettingsT = TypeVar("SettingsT", bound=TextureSettings)
 
-
-class TextureClassifier(PixelClassifier[SettingsT]):
+class TextureClassifier[SettingsT: TextureSettings](PixelClassifier[SettingsT]):
     side = SIDE
 
     def planes(self, frames: da.Array) -> tuple[da.Array, da.Array]:
@@ -24,7 +22,7 @@ class TextureClassifier(PixelClassifier[SettingsT]):
 
 
 @dataclass(frozen=True)
-class SupportVectorSettings(MachineSettings, TextureSettings):
+class SupportVectorSettings(KernelSettings, TextureSettings):
     pass
 
 
@@ -33,5 +31,5 @@ class SupportVectorClassifier(TextureClassifier[SupportVectorSettings]):
     fuzzy: ClassVar[bool]
 
     @property
-    def learner(self) -> Machine:
-        return Machine(self.settings, self.fuzzy)
+    def learner(self) -> SupportVectorLearner:
+        return SupportVectorLearner(self.settings, self.fuzzy)

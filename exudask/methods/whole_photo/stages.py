@@ -1,7 +1,6 @@
 """From frames to exudate candidates, one lazy picture at a time (Lee, Zee and Li, 2013, §2)."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import cv2
 import dask.array as da
@@ -18,7 +17,6 @@ from exudask.retina.frame import in_field
 from exudask.retina.hough_disc import hough_disc
 from exudask.retina.vessels import segment_vessels
 
-Stack = TypeVar("Stack")
 SIDE = 1280
 # The paper's 25 pixels, where the field is about 1,410 across.
 _TOP_HAT_RADIUS = 23
@@ -36,7 +34,7 @@ _USUAL_DISC_RADIUS = 80
 
 
 @dataclass(frozen=True)
-class Stages(Generic[Stack]):
+class Stages[Stack]:
     """Every step, in order. Each is (image, side, side) uint8 unless it says otherwise."""
 
     #: bool: the field of view, less its rim.

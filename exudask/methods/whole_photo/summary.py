@@ -89,5 +89,6 @@ def _validation(splits: Sequence[Split], settings: Settings) -> str:
 def _table(rows: list[list[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
-        "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+        "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths, strict=False)])
+        for name, *cells in rows
     )

@@ -1,0 +1,60 @@
+"""`exudask export`."""
+
+from typing import Annotated
+
+from typer import Option
+
+import exudask
+from exudask.cli import options as o
+from exudask.cli import printing
+from exudask.cli.exits import INCOMPLETE
+from exudask.cli.terminal import computing
+
+
+def export(
+    store: o.Store,
+    method: o.Method = None,
+    run: o.Run = None,
+    table: Annotated[
+        str | None, Option(metavar="FILE", help="A row a photograph: .csv or .parquet.")
+    ] = None,
+    lesions: Annotated[str | None, Option(metavar="FILE", help="A row a lesion.")] = None,
+    eyes: Annotated[str | None, Option(metavar="FILE", help="A row an eye.")] = None,
+    patients: Annotated[str | None, Option(metavar="FILE", help="A row a patient.")] = None,
+    features: Annotated[
+        str | None, Option(metavar="FILE", help="The features of multimodel.")
+    ] = None,
+    masks: Annotated[str | None, Option(metavar="DIR", help="PNGs of 0 and 255.")] = None,
+    probabilities: Annotated[str | None, Option(metavar="DIR", help="16-bit PNGs.")] = None,
+    overlays: Annotated[
+        str | None, Option(metavar="DIR", help="Photographs with outlines.")
+    ] = None,
+    ome_zarr: Annotated[
+        str | None, Option(metavar="DIR", help="Photographs with labels, as OME-Zarr.")
+    ] = None,
+    where: o.Where = None,
+    since: o.Since = None,
+    scheduler: o.Scheduler = None,
+    workers: o.Workers = None,
+) -> int:
+    """Write a run's tables and pictures as files."""
+    with computing(scheduler, workers) as compute:
+        exported = exudask.export(
+            store,
+            method=method,
+            run=run,
+            table=table,
+            lesions=lesions,
+            eyes=eyes,
+            patients=patients,
+            features=features,
+            masks=masks,
+            probabilities=probabilities,
+            overlays=overlays,
+            ome_zarr=ome_zarr,
+            where=o.pairs("--where", where),
+            since=since,
+            **compute,
+        )
+    printing.print_exported(exported)
+    return 0 if exported.finished else INCOMPLETE

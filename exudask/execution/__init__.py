@@ -1,0 +1,1 @@
+"""The engine on threads or a cluster, isolation, and the dashboard."""

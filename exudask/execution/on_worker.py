@@ -1,0 +1,98 @@
+"""A task's way to a worker and back."""
+
+import ctypes
+import pickle
+import platform
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import cloudpickle
+from distributed import Reschedule, get_worker
+from distributed.core import Status
+
+from exudask.errors import ExudaskError
+from exudask.execution.dashboard import publish
+from exudask.execution.stages import Cancelled
+from exudask.execution.tasks import TaskContext, perform
+from exudask.version import __version__
+
+#: How a task ended ("done", "error" or "version"), and its result, error or worker's version.
+type Reply = tuple[str, Any]
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def envelope() -> Callable[[bytes | None], Reply]:
+    """A function that runs a pickled task, or with None just checks the version.
+
+    It is nested so that it travels whole, and works where exudask is missing or of another age.
+    """
+    wanted = __version__
+
+    def run(task: bytes | None) -> Reply:
+        try:
+            from exudask.version import __version__ as installed
+        except ImportError:
+            return "version", None
+        if installed != wanted:
+            return "version", installed
+        if task is None:
+            return "done", None
+        from exudask.execution.on_worker import serve
+
+        return serve(task)
+
+    return run
+
+
+class _Unwanted(threading.Event):
+    """Dask cannot interrupt a task, so the task asks between photographs whether to go on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._worker = get_worker()
+        self._task = self._worker.state.tasks[self._worker.get_current_task()]
+
+    def is_set(self) -> bool:
+        closing = self._worker.status in (Status.closing, Status.closed)
+        return closing or self._task.state == "cancelled"
+
+
+def serve(pickled_task: bytes) -> Reply:
+    """Errors travel as values, since Dask would log a failed task's arguments: they name files."""
+    _reuse_memory()
+    context, started = TaskContext(_Unwanted()), time.perf_counter()
+    try:
+        result = perform(pickle.loads(pickled_task), context)
+    except Cancelled:
+        raise Reschedule from None  # In case the scheduler has changed its mind meanwhile.
+    except Exception as error:
+        return "error", _portable(error)
+    publish(context.tally, time.perf_counter() - started)
+    return "done", result
+
+
+@cache
+def _reuse_memory() -> None:
+    """Dask's nanny makes glibc map every array afresh, which slows detection by a third.
+
+    These are the thresholds that glibc would reach by itself.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+
+
+def _portable(error: Exception) -> Exception:
+    if not isinstance(error, ExudaskError):
+        error.add_note("On the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return ExudaskError(f"A worker failed: {error!r}.")
+    return error

@@ -1,0 +1,46 @@
+"""A running task's signs of life: where it is, and where its time has gone."""
+
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from exudask.errors import BadPhoto
+
+#: A stage, and the photograph that it works on, if any.
+type Position = tuple[str, str | None]
+
+
+class Cancelled(BaseException):
+    """Nobody waits for this task any more."""
+
+
+@dataclass
+class Tally:
+    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class StageTracker:
+    """`on_move` hears of each stage as it starts. `condemned` are those known to kill or hang."""
+
+    on_move: Callable[[Position], None]
+    condemned: dict[Position, str] = field(default_factory=dict)
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    tally: Tally = field(default_factory=Tally)
+
+    @contextmanager
+    def stage(self, name: str, photograph: str | None = None) -> Iterator[None]:
+        if self.cancelled.is_set():
+            raise Cancelled
+        if reason := self.condemned.get((name, photograph)):
+            raise BadPhoto(reason)
+        self.on_move((name, photograph))
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.tally.seconds[name] += time.perf_counter() - start

@@ -1,0 +1,1 @@
+"""Tables and pictures as files, and who owns an output."""

@@ -1,1 +1,0 @@
-"""The jobs, and how they run on Dask."""

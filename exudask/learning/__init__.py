@@ -1,0 +1,1 @@
+"""Ground truth, cohorts, training, calibration and evaluation."""

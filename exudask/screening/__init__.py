@@ -1,0 +1,1 @@
+"""Listing, the coordinator, and one batch's work."""

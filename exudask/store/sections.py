@@ -1,0 +1,91 @@
+"""The store's sections, and the rows that each holds. `docs/store.md` explains every column.
+
+A section is a sequence of immutable batches. The first column is its key, and of the rows with one
+key the last one counts.
+"""
+
+import pyarrow as pa
+
+#: Files that were listed and are not yet read.
+QUEUE = "queue"
+PHOTOS = "photos"
+#: Further places in which a known photograph was seen.
+SIGHTINGS = "sightings"
+TRUTH = "truth"
+FORGOTTEN = "forgotten"
+MODELS = "models"
+EVALUATIONS = "evaluations"
+#: These have a section for each run, or for each set of features: `runs/<name>`.
+RUNS = "runs"
+METRICS = "metrics"
+FEATURES = "features"
+#: Not a section: copies of many batches' tables, so that readers make few requests.
+INDEX = "index"
+
+#: What format 1 calls these columns.
+FORMER_NAMES = {"page": "frame", "pages": "frames"}
+
+NESTED = (RUNS, METRICS, FEATURES)
+#: A run's columns for where each frame lies in its photograph.
+PLACEMENT = ("frame_left", "frame_top", "frame_step_x", "frame_step_y")
+
+_TEXT, _INTEGER, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+_TIME = pa.timestamp("ms", tz="UTC")  # Parquet has no coarser unit.
+_BLOB = {"offset": _INTEGER, "length": _INTEGER, "crc32": _INTEGER}
+_PLACE = {"key": _INTEGER, "uri": _TEXT, "columns": _TEXT, "pseudonym": _TEXT}
+# A clinic's clock, as it was written down: a visit's day must not move with the reader's zone.
+_PLACE |= {"patient": _TEXT, "eye": _TEXT, "taken_at": pa.timestamp("ms")}
+
+_COLUMNS = {
+    QUEUE: {**_PLACE, "source": _TEXT, "size": _INTEGER, "modified": _REAL}
+    | {"root": _TEXT, "problem": _TEXT},
+    PHOTOS: {"photo_id": _TEXT, "source": _TEXT, "sha256": _TEXT, **_PLACE}
+    | {"page": _INTEGER, "pages": _INTEGER, "width": _INTEGER, "height": _INTEGER}
+    | {"laterality": _TEXT, "camera": _TEXT, "error": _TEXT, "ingested_at": _TIME}
+    | {"mm_per_pixel": _REAL, "replaced": _FLAG, **_BLOB},
+    SIGHTINGS: {**_PLACE, "photo_id": _TEXT},
+    TRUTH: {"photo_id": _TEXT, "label": _TEXT, "columns": _TEXT, **_BLOB},
+    FORGOTTEN: {"sha256": _TEXT},
+    MODELS: {"digest": _TEXT, **_BLOB},
+    EVALUATIONS: {"run": _TEXT, "summary": _TEXT},
+    RUNS: {"photo_id": _TEXT, "status": _TEXT, "reason": _TEXT, "screened_at": _TIME}
+    | {"evidence": _REAL, "score": _REAL, "exudates_found": _FLAG}
+    | {"exudate_pixels": _INTEGER, "lesions": _INTEGER}
+    | dict.fromkeys(("disc_x", "disc_y", "disc_diameter", "fovea_x", "fovea_y"), _REAL)
+    | {"exudate_area_da": _REAL, "nearest_exudate_dd": _REAL, "dme_grade": _INTEGER}
+    | dict.fromkeys(PLACEMENT, _REAL)
+    | {"mask_level": _INTEGER, "slot": _INTEGER, "nonzero": _INTEGER},
+    METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn"), _INTEGER),
+    FEATURES: {"photo_id": _TEXT, "values": pa.list_(pa.field("element", _REAL))},
+}
+FLAT = tuple(kind for kind in _COLUMNS if kind not in NESTED)
+
+LESIONS = pa.schema(
+    {"photo_id": _TEXT, "lesion": _INTEGER, "x": _REAL, "y": _REAL}
+    | dict.fromkeys(("left", "top", "width", "height", "area_pixels"), _INTEGER)
+    | {"confidence": _REAL, "area_da": _REAL, "fovea_distance_dd": _REAL}
+)
+
+
+def schema(section: str) -> pa.Schema:
+    """Every row also names its batch, so that it leads to its own bytes and maps."""
+    return pa.schema(_COLUMNS[section.partition("/")[0]] | {"batch": _TEXT})
+
+
+def in_schema(table: pa.Table, wanted: pa.Schema) -> pa.Table:
+    """A table of any age with exactly the `wanted` columns. Those that it lacks are null."""
+    stored = dict(zip(table.column_names, table.columns, strict=True))
+    columns = [
+        stored.get(field.name, stored.get(FORMER_NAMES.get(field.name, "")))
+        or pa.nulls(table.num_rows, field.type)
+        for field in wanted
+    ]
+    return pa.table(columns, schema=wanted)
+
+
+def section_of(batch: str) -> str:
+    return batch.rpartition("/")[0]
+
+
+def run_section(run: str) -> str:
+    return f"{RUNS}/{run}"

@@ -1,0 +1,1 @@
+"""A store as tables and lazy arrays: decisions, summaries, selection."""

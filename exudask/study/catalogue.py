@@ -1,0 +1,105 @@
+"""The sections joined into one row for every photograph given."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from exudask.store import sections
+from exudask.store.batch import Row
+from exudask.store.snapshot import Snapshot
+from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
+from exudask.study.results_table import results_table
+from exudask.study.selection import rows_since, rows_where
+
+
+@dataclass(frozen=True)
+class Item:
+    """One photograph's rows, as a task needs them to reach its bytes, maps and mask."""
+
+    source: str
+    photo: Row
+    result: Row | None
+    truth: Row | None
+
+
+class Catalogue:
+    """One run's view of a store, or with no run, a view in which nothing is screened."""
+
+    def __init__(
+        self,
+        store: Snapshot,
+        run: str | None,
+        *,
+        photos: pa.Table | None = None,
+        brief: bool = False,
+    ) -> None:
+        """`brief` reads only what `status` and `counts` need. `photos` are its `live_photos`."""
+        self.store, self.run, self._brief = store, run, brief
+        self.listing_unfinished = store.state.listing_unfinished
+        # The queue first: if a writer moves on meanwhile, its files turn up among the photographs.
+        queue = store.table(sections.QUEUE)
+        self._sightings = store.table(sections.SIGHTINGS)
+        needed = ("key", "error", "replaced") if brief else ()
+        self._photos = live_photos(store, needed) if photos is None else photos
+        self.unread = unread_files(queue, self._photos, self._sightings)
+
+    @cached_property
+    def photos(self) -> pa.Table:
+        """The photographs, each with the last location, columns and pseudonym given for it."""
+        return with_latest_details(self._photos, self._sightings)
+
+    @cached_property
+    def results(self) -> pa.Table:
+        """Aligned with `photos`, as `truth` is."""
+        section = sections.run_section(self.run or "")
+        needed = ("status", "exudates_found") if self._brief else ()
+        return aligned(self.store.table(section, needed), self._photos["photo_id"])
+
+    @cached_property
+    def truth(self) -> pa.Table:
+        return aligned(self.store.table(sections.TRUTH), self._photos["photo_id"])
+
+    @cached_property
+    def status(self) -> pa.ChunkedArray:
+        judged = pc.fill_null(self.results["status"], "pending")
+        return pc.if_else(pc.not_equal(self._photos["error"], ""), "failed", judged)
+
+    def counts(self) -> dict[str, int]:
+        counts = dict.fromkeys(("ok", "ungradable", "failed", "pending"), 0)
+        counts |= {
+            each["values"]: each["counts"] for each in pc.value_counts(self.status).to_pylist()
+        }
+        counts["pending"] += self.unread.num_rows
+        return counts | {"flagged": pc.sum(self.results["exudates_found"], min_count=0).as_py()}
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The table that users get, sorted by source. Its index is the position in `photos`."""
+        return results_table(
+            self.photos, self.results, self.truth, self.status, self.unread, self.run
+        )
+
+    def select(self, where: Mapping[str, str] | None = None, since: object = None) -> pd.DataFrame:
+        """The rows with these values, and screened since that time, or never screened."""
+        table = rows_where(self.table, where or {})
+        if since is None:
+            return table
+        return rows_since(table, since, self.photos["ingested_at"].to_pandas())
+
+    def items(self, rows: pd.DataFrame) -> Iterator[Item]:
+        """The stored rows behind some rows of `table`, in their order. Unread files have none."""
+        rows = rows[rows.index < self.photos.num_rows]
+        tables = [
+            table.take(np.asarray(rows.index)) for table in (self.photos, self.results, self.truth)
+        ]
+        for start in range(0, len(rows), 1024):
+            parts = [table.slice(start, 1024).to_pylist() for table in tables]
+            sources = rows["source"].iloc[start : start + 1024]
+            for source, photo, *others in zip(sources, *parts, strict=True):
+                result, truth = (row if row["photo_id"] else None for row in others)
+                yield Item(source, photo, result, truth)
