@@ -27,6 +27,14 @@ class Landmarks:
     disc_diameter: float | None
     fovea: tuple[float, float] | None
 
+    @property
+    def laterality(self) -> str:
+        """The eye: L, R, or empty where unsure. The disc lies on the side of the nose."""
+        if self.disc is None or self.fovea is None:
+            return ""
+        across, down = self.disc[0] - self.fovea[0], self.disc[1] - self.fovea[1]
+        return "" if abs(across) <= abs(down) else "R" if across > 0 else "L"
+
 
 def find_landmarks(frame: Array, model: Model | None = None) -> Landmarks:
     """Find the landmarks in a (side, side, 3) uint8 frame of any side."""
