@@ -20,7 +20,7 @@ def two_causes(seed, samples=500):
 
 def reference(centroids, y, alpha):
     scaled = centroids / centroids.std(0)
-    model = LogisticRegression(C=1 / (alpha * len(y)), tol=1e-10).fit(scaled, y)
+    model = LogisticRegression(alpha=alpha * len(y), tol=1e-10).fit(scaled, y)
     loss = log_loss(y, model.predict_proba(scaled), normalize=False)
     return loss + alpha * len(y) / 2 * (model.coef_**2).sum(), model.decision_function(scaled)
 
