@@ -1,6 +1,7 @@
 """Turning a file's bytes into RGB pixels."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import cv2
 import numpy as np
@@ -25,7 +26,8 @@ _KEEPS_AXES = (
 class Header:
     """What a file says of itself. Sizes are one page's, as displayed after EXIF rotation.
 
-    `laterality` is DICOM's letter: R, L, B for both, or empty.
+    `laterality` is DICOM's letter: R, L, B for both, or empty. `mm_per_pixel` is DICOM's Pixel
+    Spacing, where it can be a distance on the retina.
     """
 
     width: int
@@ -33,6 +35,16 @@ class Header:
     pages: int = 1
     laterality: str = ""
     camera: str = ""
+    mm_per_pixel: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Identifiers:
+    """Whose photograph it is, of which eye (L, R or empty), and when, in the clinic's own time."""
+
+    patient: str = ""
+    eye: str = ""
+    taken_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -53,11 +65,23 @@ def read_header(data: bytes, *, index: int = 0) -> Header:
 
             tags = dicom.read(data, pixels=False)
             camera = _model_name(tags.get("ManufacturerModelName"))
-            return Header(*dicom.extent(tags), dicom.laterality(tags), camera)
+            return Header(*dicom.extent(tags), dicom.laterality(tags), camera, dicom.scale(tags))
         image, pages = open_picture(data, index)
         width, height = _displayed_size(image, display_turn(image))
         camera = _model_name(exif_value(image, ExifTags.Base.Model))
         return Header(width, height, pages, camera=camera)
+
+
+def read_identifiers(data: bytes) -> Identifiers:
+    """What a DICOM header says of the patient. Other formats say nothing. Raises `BadPhoto`."""
+    if not formats.is_dicom(data):
+        return Identifiers()
+    with as_bad_photo(data):
+        from exudask.inputs import dicom
+
+        tags = dicom.read(data, pixels=False)
+        eye = dicom.laterality(tags).replace("B", "")
+        return Identifiers(dicom.patient(tags), eye, dicom.taken_at(tags))
 
 
 def decode(data: bytes, *, index: int = 0, min_side: int | None = None) -> Decoded:

@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from pydicom import uid
 
 from exudask.errors import BadPhoto
 from exudask.inputs import formats, pictures
-from exudask.inputs.photos import Header, decode, read_header
+from exudask.inputs.photos import Header, Identifiers, decode, read_header, read_identifiers
 from tests.inputs.forms import (
     FILES,
     PATIENT,
@@ -210,3 +211,42 @@ def test_no_header_value_reaches_stderr_or_the_log(tmp_path):
     )
     ran = subprocess.run([sys.executable, "-c", script, file], capture_output=True, text=True)
     assert (ran.stdout.strip(), ran.stderr) == (str(WIDTH), "")
+
+
+@pytest.mark.parametrize(
+    ("tags", "scale"),
+    [
+        ({"PixelSpacing": [0.05, 0.05]}, 0.05),
+        ({}, None),
+        ({"PixelSpacing": None}, None),
+        ({"PixelSpacing": [1, 1]}, None),
+        ({"PixelSpacing": [0, 0]}, None),
+        ({"PixelSpacing": [0.05, 0.07]}, None),
+        ({"PixelSpacing": [0.05, 0.05], "SOPClassUID": uid.SecondaryCaptureImageStorage}, None),
+    ],
+)
+def test_the_scale_is_kept_where_it_can_be_the_retinas(tags, scale):
+    assert read_header(dicom([RGB], **tags)).mm_per_pixel == scale
+
+
+@pytest.mark.parametrize(
+    ("tags", "moment"),
+    [
+        ({"AcquisitionDateTime": "20240309232231.5-0500"}, "2024-03-09 23:22:31.5"),
+        ({"AcquisitionDate": "20240309", "StudyDate": "20240101"}, "2024-03-09"),
+        ({"StudyDate": "2024.03.09", "StudyTime": "14:22"}, "2024-03-09 14:22"),
+        ({"StudyDate": "20240309", "StudyTime": "9999", "ContentDate": "20260101"}, "2024-03-09"),
+        ({"AcquisitionDateTime": "2024", "ContentDate": "20240309"}, "2024-03-09"),
+        ({"StudyDate": "19000101"}, None),
+        ({"StudyDate": "20241399", "StudyTime": "1422"}, None),
+    ],
+)
+def test_identifiers(tags, moment):
+    found = read_identifiers(dicom([RGB], ImageLaterality="L", **tags))
+    assert found == Identifiers("H0012345", "L", moment and datetime.fromisoformat(moment))
+    assert "H0012345" not in repr(found)
+
+
+def test_what_identifies_nobody():
+    assert read_identifiers(dicom([RGB], PatientID="", Laterality="B")) == Identifiers()
+    assert read_identifiers(jpeg(RGB)) == Identifiers()
