@@ -11,6 +11,7 @@ from exudask.errors import StorageError, UsageError
 from exudask.inputs import formats, locations
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import locate, printable
+from exudask.inputs.visit_columns import DateOrder
 from exudask.inputs.walk import Walk
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
@@ -22,6 +23,8 @@ def discover(
     exclude: Sequence[str] = (),
     id_column: str | None = None,
     path_column: str | None = None,
+    patient_column: str | None = None,
+    date_order: DateOrder | None = None,
     passed_over: Counter[str] | None = None,
     read_exports: bool = False,
 ) -> Iterator[Found]:
@@ -29,8 +32,10 @@ def discover(
 
     Folders in `exclude`, stores and exports are skipped whole; `read_exports` is for masks that
     were exported and corrected. What is skipped is counted in `passed_over`, under plural nouns,
-    as the stream is consumed.
+    as the stream is consumed. The columns and `date_order` are those of tables of paths.
     """
+    if date_order not in (None, "dmy", "mdy"):
+        raise UsageError(f"--date-order is dmy or mdy, not {date_order!r}.")
     counts = Counter[str]() if passed_over is None else passed_over
     excluded = [locations.canonical_folder(locations.to_address(os.fspath(e))) for e in exclude]
     walk = partial(Walk, exclude=excluded, passed_over=counts, read_exports=read_exports)
@@ -44,9 +49,10 @@ def discover(
         facts = _examine(address, title)
         is_table = facts is not None and facts.kind != "folder" and name.lower().endswith(_TABLES)
         if is_table:
-            from exudask.inputs.path_table import read_path_table
+            from exudask.inputs.path_table import Choices, read_path_table
 
-            streams.append(read_path_table(address, title, path_column, id_column, counts))
+            choices = Choices(path_column, id_column, patient_column, date_order)
+            streams.append(read_path_table(address, title, choices, counts))
         elif id_column:
             raise UsageError(f"--id-column needs tables of paths, and input {title} is not one.")
         elif facts is None:

@@ -1,11 +1,12 @@
 """A table of paths as input: one file a row, with the row's other columns."""
 
+import logging
 import os
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from unicodedata import normalize
@@ -14,25 +15,45 @@ import pandas as pd
 
 from exudask.errors import StorageError, UsageError
 from exudask.inputs import locations
+from exudask.inputs.formats import without_picture_extension
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import Facts
 from exudask.inputs.pairing import NameIndex
 from exudask.inputs.tables import chosen_column, column_key, picture_columns, read_table
+from exudask.inputs.visit_columns import (
+    DateOrder,
+    date_column,
+    eye_column,
+    patient_column,
+    read_dates,
+    read_eye,
+    read_patient,
+)
+
+log = logging.getLogger(__name__)
 
 _PATH_NAMES = ("uri", "url", "path", "filepath", "fullpath", "imagepath", "photopath", "imageurl")
 _FILE_NAMES = ("file", "filename", "image", "imagename", "imagefile", "photo", "photograph")
 _REQUESTS_AT_ONCE = 16
 
 
+@dataclass(frozen=True)
+class Choices:
+    """What the user said about their tables."""
+
+    path_column: str | None
+    id_column: str | None
+    patient_column: str | None
+    date_order: DateOrder | None
+
+
 def read_path_table(
-    address: str, title: str, path_column: str | None, id_column: str | None, counts: Counter[str]
+    address: str, title: str, choices: Choices, counts: Counter[str]
 ) -> Iterator[Found]:
-    """Check a table now, and stream its files. With `id_column`, no message quotes a cell."""
-    expected = {
-        *_PATH_NAMES,
-        *_FILE_NAMES,
-        *map(column_key, filter(None, (path_column, id_column))),
-    }
+    """Check a table now, and stream its files. With an id column, no message quotes a cell."""
+    path_column, id_column = choices.path_column, choices.id_column
+    chosen = filter(None, (path_column, id_column, choices.patient_column))
+    expected = {*_PATH_NAMES, *_FILE_NAMES, *map(column_key, chosen)}
     table = read_table(address, is_header=expected.__contains__, title=title)
     if path_column:
         paths = chosen_column(table, path_column, title, list_others=not id_column)
@@ -56,8 +77,11 @@ def read_path_table(
             raise UsageError(f"Line {blank[0]} of the table {title} has no {ids!r}: fill it in.")
         # Other columns of file names would give away what the pseudonym hides.
         hidden |= {name for name in picture_columns(table) if name != ids}
-    root = locations.canonical_folder(locations.split(address)[0])
-    return _stream(table, paths, ids, hidden, _Resolver(root))
+    resolve = _Resolver(locations.canonical_folder(locations.split(address)[0]))
+    visits = _Visits(table.drop(columns=list(hidden)), title, choices)
+    if visits.patient:
+        _refuse_shared_files(table[paths], table[visits.patient], resolve, title)
+    return _stream(table, paths, ids, hidden, resolve, visits)
 
 
 def _path_column(table: pd.DataFrame, title: str) -> str:
@@ -110,6 +134,12 @@ class _Resolver:
                 source, facts = f"{posixpath.dirname(source)}/{alike[0]}", _examine(address)
         return found(address, source, self.root, facts)
 
+    def likeness(self, cell: str) -> str:
+        """The same for all cells that may name one file, found without asking for the file."""
+        folder, name = locations.split(self._address(cell.replace("\\", "/")))
+        stem = without_picture_extension(normalize("NFKC", name).casefold())
+        return f"{folder}/{stem.removesuffix('.0').lstrip("'0")}"
+
     def _address(self, cell: str) -> str:
         if cell.startswith("file://"):
             cell = locations.to_address(cell)
@@ -149,8 +179,67 @@ def _names_in(folder: str) -> NameIndex:
     return NameIndex({name: [name] for name in names})
 
 
+def _refuse_shared_files(
+    paths: pd.Series, patients: pd.Series, resolve: _Resolver, title: str
+) -> None:
+    """Only the few paths that look alike are looked up, to see whether they are one file."""
+    alike: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
+    for line, cell, patient in zip(paths.index, paths, map(read_patient, patients), strict=True):
+        if patient:
+            alike[resolve.likeness(cell)].append((line, cell, patient))
+    for rows in alike.values():
+        if len({patient for *_, patient in rows}) == 1:
+            continue
+        owners: dict[str, tuple[int, str]] = {}
+        for line, cell, patient in rows:
+            first, owner = owners.setdefault(resolve(cell).uri, (line, patient))
+            if owner != patient:
+                raise UsageError(
+                    f"Lines {first} and {line} of the table {title} give one file to two "
+                    "patients: correct one of them."
+                )
+
+
+class _Visits:
+    """Reads each row's patient, eye and date."""
+
+    def __init__(self, table: pd.DataFrame, title: str, choices: Choices) -> None:
+        quote = not choices.id_column
+        self.patient = (
+            chosen_column(table, choices.patient_column, title, list_others=quote)
+            if choices.patient_column
+            else patient_column(table.columns)
+        )
+        self._eye, self._date = eye_column(table.columns), date_column(table.columns)
+        self._read_eye = cache(read_eye)
+        cells = table[self._date].items() if self._date else ()
+        try:
+            self._dates = read_dates(cells, choices.date_order, title=title, quote=quote)
+        except UsageError as error:
+            if self.patient or choices.date_order or self._date == "taken_at":
+                raise
+            # Without patients there are no visits for a date to get wrong.
+            log.warning("%s The column %r is kept as text.", error, self._date)
+            self._dates = {}
+
+    def describe(self, file: Found, columns: dict[str, str], pseudonym: str) -> Found:
+        patient = read_patient(columns[self.patient]) if self.patient else ""
+        eye = self._read_eye(columns[self._eye]) if self._eye else ""
+        taken_at = self._dates.get(columns[self._date]) if self._date else None
+        for name, column, value in (
+            ("patient", self.patient, patient),
+            ("eye", self._eye, eye),
+            ("taken_at", self._date, taken_at),
+        ):
+            if column == name and (value or not columns[name]):
+                del columns[name]
+        return replace(
+            file, columns=columns, pseudonym=pseudonym, patient=patient, eye=eye, taken_at=taken_at
+        )
+
+
 def _stream(
-    table: pd.DataFrame, paths: str, ids: str, hidden: set[str], resolve: _Resolver
+    table: pd.DataFrame, paths: str, ids: str, hidden: set[str], resolve: _Resolver, visits: _Visits
 ) -> Iterator[Found]:
     names = list(table.columns)
     rows = (dict(zip(names, cells, strict=True)) for cells in table.itertuples(False, None))
@@ -163,4 +252,4 @@ def _stream(
                 columns = {
                     name: normalize("NFC", text) for name, text in row.items() if name not in hidden
                 }
-                yield replace(file, columns=columns, pseudonym=row[ids] if ids else "")
+                yield visits.describe(file, columns, row[ids] if ids else "")

@@ -84,8 +84,10 @@ def test_every_form_gives_the_labels(table):
 def test_every_form_gives_the_paths(table):
     for name, *_ in ROWS[1:]:
         (table.parent / name).write_bytes(b"photo")
-    assert [(file.uri, file.size, file.columns) for file in discover([str(table)])] == [
-        (str(table.parent / name), 5, {"exudates": label, "patient": patient})
+    assert [
+        (file.uri, file.size, file.columns, file.patient) for file in discover([str(table)])
+    ] == [
+        (str(table.parent / name), 5, {"exudates": label}, patient)
         for name, label, patient in ROWS[1:]
     ]
 
