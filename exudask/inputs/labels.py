@@ -1,5 +1,6 @@
-"""Tables that say which photographs have exudates."""
+"""Tables that say which photographs have exudates, or how graders graded them."""
 
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -10,13 +11,16 @@ from unicodedata import normalize
 import pandas as pd
 
 from exudask.errors import UsageError
+from exudask.inputs.grades import Grade, Scale, holds_written_grades, is_grade_header, read_grades
 from exudask.inputs.locations import printable
-from exudask.inputs.tables import chosen_column, column_key, picture_columns, read_table
+from exudask.inputs.tables import BLANKS, chosen_column, column_key, picture_columns, read_table
+
+log = logging.getLogger(__name__)
 
 Verdict = Literal["yes", "no", "ungradable"]
 Vocabulary = Mapping[str, Verdict | None]
 
-_BLANKS: Vocabulary = dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "-"))
+_BLANKS: Vocabulary = dict.fromkeys(BLANKS)
 _WORDS: Vocabulary = {
     **_BLANKS,
     "yes": "yes",
@@ -43,38 +47,52 @@ _NAME_COLUMNS = (
 
 @dataclass(frozen=True)
 class Label:
-    """One row. `label` is None where it gives none; `columns` are its other cells, as text."""
+    """One row, with None for what it does not say. `columns` are its other cells, as text.
+
+    `label` is about exudates, or says that the graders could not grade. `retinopathy` is on the
+    international scale, 0 to 4. `referable` is moderate retinopathy or worse, or maculopathy.
+    """
 
     name: str
     label: Verdict | None
     columns: Mapping[str, str]
     line: int
+    retinopathy: int | None = None
+    maculopathy: bool | None = None
+    referable: bool | None = None
 
 
 def read_labels(
-    path: str | os.PathLike[str], *, label_column: str | None = None, name_column: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    label_column: str | None = None,
+    name_column: str | None = None,
+    scale: Scale | None = None,
 ) -> list[Label]:
-    """Read a table of labels. Raises `UsageError` rather than guess what a value means."""
+    """Read a table of labels or grades. Raises `UsageError` rather than guess a meaning."""
+    if scale not in (None, "international", "english"):
+        raise UsageError(f"--scale is international or english, not {scale!r}.")
     title = printable(os.fspath(path))
     chosen = {column_key(name) for name in (label_column, name_column) if name}
 
     def is_header(key: str) -> bool:
-        return key in chosen or any(known.fullmatch(key) for known in (_EXUDATES, *_NAME_COLUMNS))
+        is_known = any(known.fullmatch(key) for known in (_EXUDATES, *_NAME_COLUMNS))
+        return key in chosen or is_known or is_grade_header(key)
 
     table = read_table(path, is_header=is_header)
     if table.empty:
         raise UsageError(f"The table {title} has no rows under its header.")
     names = chosen_column(table, name_column, title) if name_column else _name_column(table, title)
-    verdicts, vocabulary = _label_column(table, label_column, title)
+    verdicts, vocabulary, grades = _labels_and_grades(table, label_column, scale, title)
     # IDRiD's grade says more than yes or no, so it stays a column too.
     spent = {names, "source", None if vocabulary is _IDRID_RISK else verdicts}
     spent.update(picture_columns(table))  # File names may hold what a pseudonym hides.
 
     labels = []
-    earlier: dict[str, Label] = {}
+    earlier: dict[tuple[str, int], tuple[int, object]] = {}
     for line, row in table.to_dict("index").items():
         text = row[verdicts] if verdicts else ""
-        word = re.sub(r"(?<=\d)[.,]0+$", "", text.lower())
+        word = _word(text)
         if word not in vocabulary:
             allowed = "0, 1 or 2" if vocabulary is _IDRID_RISK else "yes, no or ungradable"
             raise UsageError(
@@ -84,17 +102,56 @@ def read_labels(
         columns = {
             column: normalize("NFC", cell) for column, cell in row.items() if column not in spent
         }
-        label = Label(row[names] or row.get("source", ""), vocabulary[word], columns, line)
-        if label.label and not label.name:
-            raise UsageError(f"Line {line} of the table {title} has a label but no {names!r}.")
-        if label.label and (first := earlier.setdefault(label.name, label)).label != label.label:
-            raise UsageError(
-                f"Lines {first.line} and {line} of the table {title} give one photograph "
-                "different labels: keep one."
-            )
-        if label.name:
-            labels.append(label)
+        name, grade = row[names] or row.get("source", ""), grades.get(line, Grade())
+        verdict = vocabulary[word] or ("ungradable" if grade.ungradable else None)
+        claims = (verdict, grade.retinopathy, grade.maculopathy, grade.referable)
+        for kind, claim in enumerate(claims):
+            if claim is None:
+                continue
+            if not name:
+                raise UsageError(f"Line {line} of the table {title} has a label but no {names!r}.")
+            if (first := earlier.setdefault((name, kind), (line, claim)))[1] != claim:
+                raise UsageError(
+                    f"Lines {first[0]} and {line} of the table {title} give one photograph "
+                    "different labels: keep one."
+                )
+        if name:
+            labels.append(Label(name, verdict, columns, line, *claims[1:]))
     return labels
+
+
+def _word(cell: str) -> str:
+    return re.sub(r"(?<=\d)[.,]0+$", "", cell.lower())
+
+
+def _labels_and_grades(
+    table: pd.DataFrame, chosen: str | None, scale: Scale | None, title: str
+) -> tuple[str | None, Vocabulary, dict[int, Grade]]:
+    """The column of exudate labels, what its words mean, and each line's grade."""
+    column, vocabulary = _label_column(table, chosen, title)
+    if chosen and vocabulary is _FLAGS:
+        has_other_words = any(_word(cell) not in _FLAGS for cell in table[column].unique())
+        if has_other_words and (scale or holds_written_grades(table[column])):
+            return None, _BLANKS, read_grades(table, title, scale, column)
+    try:
+        grades = read_grades(table, title, scale)
+    except UsageError as error:
+        if scale or not column:
+            raise
+        log.warning("%s Only its exudate labels are read.", error)
+        return column, vocabulary, {}
+    if scale and not grades:
+        raise UsageError(
+            f"The table {title} has no column of grades: head it 'retinopathy', or choose one "
+            f"among {', '.join(table.columns)} with --label-column."
+        )
+    if not (column or grades or set(map(column_key, table.columns)) >= _CENTRE_COLUMNS):
+        raise UsageError(
+            f"The table {title} does not say which photographs have exudates: add a column "
+            f"'exudates' of yes, no or ungradable, choose one among {', '.join(table.columns)} "
+            "with --label-column, or name its grades' scale with --scale."
+        )
+    return column, vocabulary, grades
 
 
 def _name_column(table: pd.DataFrame, title: str) -> str:
@@ -133,10 +190,4 @@ def _label_column(
         return risk, _IDRID_RISK
     if "label" in keys and all(cell.lower() in _WORDS for cell in table[keys["label"]]):
         return keys["label"], _WORDS
-    if keys.keys() >= _CENTRE_COLUMNS:
-        return None, _BLANKS
-    raise UsageError(
-        f"The table {title} does not say which photographs have exudates: add a column 'exudates' "
-        f"of yes, no or ungradable, or choose one among {', '.join(table.columns)} "
-        "with --label-column."
-    )
+    return None, _BLANKS

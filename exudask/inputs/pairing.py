@@ -1,25 +1,19 @@
 """Pairing the names in a table, or of mask files, with photographs."""
 
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from operator import itemgetter
 
 from exudask.inputs.formats import without_picture_extension
 from exudask.inputs.locations import plain_path
+from exudask.inputs.mask_names import Parts, lesion_type, photograph_names
 
-Parts = tuple[str, ...]
 #: Greater is more specific: components matched, how fully the last is spelt, the same case.
 Fit = tuple[int, int, bool]
 
-_MASK_SUFFIX = re.compile(
-    r"[-_. ](ex|(hard[-_ ]?)?exudates?|masks?|gt|labels?|seg|segmentation|annotations?)$", re.I
-)
-_MASK_FOLDER = re.compile(r"mask|exudate|truth|label|annotation|outline|^(ex|gt)$", re.I)
-_OTHER_LESIONS = re.compile(r"soft|cotton|dis[ck]\b|h(a?)emorrhage|aneurysm|vessel", re.I)
 _NO_FIT: Fit = (0, 0, False)
 _BY_ID: Fit = (2**31, 0, True)
 
@@ -41,7 +35,7 @@ def match_names(
     `photos` maps a photo_id to the names that it goes by. With `masks`, `names` are the sources of
     mask files. Several names may be paired with one photograph.
     """
-    readings = {name: list(_mask_readings(name)) if masks else [name] for name in names}
+    readings = {name: list(photograph_names(_parts(name))) if masks else [name] for name in names}
     wanted = {_parts(each)[-1].casefold() for several in readings.values() for each in several}
     index = NameIndex(photos, wanted)
 
@@ -58,6 +52,20 @@ def match_names(
         else:
             matches.unmatched.append(number)
     return matches
+
+
+def mask_lesion_type(mask: str, photograph: Sequence[str] = ()) -> str | None:
+    """The lesion type that a mask's source tells: by its suffix, else its folder, else exudates.
+
+    None is a mask of something else, such as the disc, or of several types. Give the names of the
+    `photograph` that it was paired with, since what is part of those tells nothing.
+
+    >>> mask_lesion_type("masks/IDRiD_01_HE.tif"), mask_lesion_type("masks/IDRiD_01_OD.tif")
+    ('haemorrhages', None)
+    >>> mask_lesion_type("masks/P7_OD.png", ["photos/P7_OD.jpg"])
+    'exudates'
+    """
+    return lesion_type(_parts(mask), list(map(_parts, photograph)))
 
 
 class NameIndex:
@@ -117,20 +125,3 @@ def _spellings(name: str) -> dict[str, int]:
     number = stem.lstrip("0") or "0"
     as_number = {number: 0, f"{number}.0": 0} if stem.isdecimal() else {}
     return {**as_number, stem: 1, name: 2}
-
-
-def _mask_readings(name: str) -> Iterator[str]:
-    """The names that a mask's photograph may have, the most literal first."""
-    *folders, last = _parts(name)
-    stems = [without_picture_extension(last)]
-    while (shorter := _MASK_SUFFIX.sub("", stems[-1])) != stems[-1]:
-        stems.append(shorter)
-    # The folder that was given, and folders named for masks, have no twin among the photographs.
-    starts = [0, 1] + [
-        place + 1
-        for place, folder in enumerate(folders)
-        if _MASK_FOLDER.search(folder) and not _OTHER_LESIONS.search(folder)
-    ]
-    for start in starts:
-        for stem in stems:
-            yield "/".join([*folders[start:], stem])

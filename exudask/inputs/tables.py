@@ -20,6 +20,9 @@ from exudask.inputs.formats import has_picture_extension
 type Row = tuple[int, list[str]]
 Recogniser = Callable[[str], bool]
 
+#: How programs and people write "no value", in lower case.
+BLANKS = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "-"))
+
 _SAMPLE = 60
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\x1a"))
 

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from exudask.inputs.pairing import Matches, match_names
+from exudask.inputs.pairing import Matches, mask_lesion_type, match_names
 
 SOURCES = [
     "images/IDRiD_01.jpg",
@@ -68,8 +68,9 @@ def test_names_in_tables(name, photos):
         ("mine/IDRiD_01.jpg.png", [0]),
         ("mine/IDRiD_01_EX-mask.PNG", [0]),
         ("truth/Training/3. Hard Exudates/IDRiD_01_EX.tif", [0]),
-        ("truth/Soft Exudates/IDRiD_01.tif", []),
-        *((f"mine/IDRiD_01_{kind}.tif", []) for kind in ("SE", "OD", "MA", "HE")),
+        ("truth/Soft Exudates/IDRiD_01.tif", [0]),
+        *((f"mine/IDRiD_01_{kind}.tif", [0]) for kind in ("SE", "MA", "HE", "soft_exudates")),
+        ("mine/IDRiD_01_OD.tif", []),
         ("mine/left.png", [1, 2]),
         ("mine/clinic-b/left_mask.png", [2]),
         ("mine/archive/clinic-a/left.jpg.png", [1]),
@@ -81,6 +82,47 @@ def test_names_in_tables(name, photos):
 )
 def test_names_of_masks(name, photos):
     assert match_names([name], PHOTOS, masks=True) == expected(photos)
+
+
+@pytest.mark.parametrize(
+    ("mask", "photo", "kind"),
+    [
+        ("m/a.png", "a.jpg", "exudates"),
+        ("m/a_EX.tif", "a.jpg", "exudates"),
+        ("m/a_HE.tif", "a.jpg", "haemorrhages"),
+        ("m/a.jpg-ma_mask.png", "a.jpg", "microaneurysms"),
+        ("exudates/a_SE.tif", "a.jpg", "soft_exudates"),
+        ("m/a_soft_exudates.png", "a.jpg", "soft_exudates"),
+        ("exudates/4. Soft Exudates/clinic/a.png", "clinic/a.jpg", "soft_exudates"),
+        ("m/Hemorrhage_Masks/a.png", "a.jpg", "haemorrhages"),
+        ("MA/a.png", "a.jpg", "microaneurysms"),
+        ("m/a_OD.tif", "a.jpg", None),
+        ("m/5. Optic Disc/a.png", "a.jpg", None),
+        ("OD/a.png", "a.jpg", None),
+        ("disc/a_OD.png", "a_OD.jpg", None),
+        ("exudates and haemorrhages/a.png", "a.jpg", None),
+        ("m/a_OD.png", "a_OD.jpg", "exudates"),
+        ("m/a_OD.jpg.png", "a_OD.jpg", "exudates"),
+        ("m/a_OD_HE.png", "a_OD.jpg", "haemorrhages"),
+        ("m/P1/OD/a.png", "in/P1/OD/a.jpg", "exudates"),
+        ("m/Li_He.png", "Li_He.jpg", "exudates"),
+        ("disc 2/MA0042/a.png", "MA0042/a.jpg", "exudates"),
+    ],
+)
+def test_lesion_types_of_masks(mask, photo, kind):
+    assert mask_lesion_type(mask, [photo]) == kind
+
+
+def test_idrids_masks(data):
+    root = data / "idrid/segmentation/train"
+    photos = {path.stem: [f"images/{path.name}"] for path in (root / "images").iterdir()}
+    masks = [f"train/{path.parent.name}/{path.name}" for path in root.glob("*/*.tif")]
+    paired = match_names(masks, photos, masks=True).paired
+    assert len(paired) == 187
+    for number, mask in enumerate(masks):
+        _, folder, name = mask.split("/")
+        assert paired.get(number) == (None if folder == "disc" else name[:8])
+        assert mask_lesion_type(mask) == (None if folder == "disc" else folder)
 
 
 def test_a_name_shared_by_every_folder_takes_linear_time():
