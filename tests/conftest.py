@@ -13,6 +13,14 @@ for library in ("OMP", "OPENBLAS"):
 PLUGINS = Path(__file__).parent / "plugins"
 runpy.run_path(str(PLUGINS / "sitecustomize.py"))
 
+SLOWEST_FIRST = ("docs", "execution", "methods", "learning", "cli", "screening")
+
+
+def pytest_collection_modifyitems(items):
+    """Processes take whole files in this order, so that they finish together, on quick ones."""
+    ranks = {folder: rank for rank, folder in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
+
 
 @pytest.fixture(scope="session")
 def data():
