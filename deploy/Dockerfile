@@ -1,6 +1,6 @@
 # From the repository's root:  docker build -f deploy/Dockerfile -t exudask .
 # One image serves the scheduler, the workers and the job, so their versions agree.
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 RUN --mount=target=/source pip install --no-cache-dir "/source[s3]" \
     && useradd --uid 10001 --home-dir /tmp exudask

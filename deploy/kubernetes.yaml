@@ -32,7 +32,7 @@ spec:
       containers:
         - name: job
           image: &image registry.example.org/exudask:0.1.0
-          # Status 3 means that the job is done and some files failed, which a restart cannot mend.
+          # Status 3 means that the job is done and some files failed, which a restart cannot help.
           command: [bash, -c, 'exudask "$@" || test $? = 3', exudask]
           args: [screen, "s3://photos/archive", -o, "s3://results/store"]
           envFrom: &credentials
@@ -82,7 +82,9 @@ spec:
           containers:
             - name: worker
               image: *image
-              args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --no-dashboard]
+              # Dask's own limit would be the container's, divided by all of the node's cores.
+              args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --no-dashboard,
+                     --memory-limit, 2GiB]
               envFrom: *credentials
               resources:
                 requests: {cpu: "1", memory: 2Gi}

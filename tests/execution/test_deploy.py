@@ -1,4 +1,4 @@
-"""The files in deploy/. The schemas are checked where their owners are installed."""
+"""The files in deploy/. Compose checks its own, where it is installed."""
 
 import importlib.metadata
 import json
@@ -15,6 +15,7 @@ import jsonschema
 import psutil
 import pytest
 import yaml
+from dask.utils import parse_bytes
 from distributed.cli import dask_scheduler, dask_worker
 from typer.main import get_command
 
@@ -46,6 +47,19 @@ def test_every_command_parses_and_keeps_its_dashboard_to_itself(command):
         assert options["dashboard_address"].startswith("127.0.0.1:")
     elif command[1] == "worker":
         assert not options["dashboard"]
+        assert parse_bytes(options["memory_limit"]) >= 2e9 * options["nthreads"]
+
+
+def test_a_kubernetes_worker_is_told_its_containers_memory():
+    worker = CONTAINERS[-1]
+    options = dask_worker.main.make_context("worker", worker["args"][2:]).params
+    limit = worker["resources"]["limits"]["memory"]
+    assert parse_bytes(options["memory_limit"]) == parse_bytes(f"{limit}B")
+
+
+def test_the_image_has_the_projects_python():
+    version = (DEPLOY.parent / ".python-version").read_text().strip()
+    assert f"\nFROM python:{version}-slim\n" in (DEPLOY / "Dockerfile").read_text()
 
 
 def test_nothing_is_published_and_nothing_runs_as_root():
@@ -72,10 +86,7 @@ def closed(schema):
 
 
 def test_the_job_fits_the_operators_schema():
-    try:
-        files = importlib.metadata.files("dask-kubernetes")
-    except importlib.metadata.PackageNotFoundError:
-        pytest.skip("the kubernetes extra is not installed")
+    files = importlib.metadata.files("dask-kubernetes")
     [file] = [file for file in files if file.match("crds/daskjob.yaml")]
     [version] = yaml.load(file.read_text(), yaml.CSafeLoader)["spec"]["versions"]
     schema = closed(version["schema"]["openAPIV3Schema"]["properties"]["spec"])
