@@ -4,7 +4,7 @@ import json
 import logging
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 import dask.config
-from dask.utils import parse_timedelta
+from dask.utils import format_bytes, parse_timedelta
 from distributed import Client, KilledWorker, performance_report, span
 from distributed.client import ClosedClientError
 from distributed.utils import silence_logging_cmgr
@@ -21,14 +21,15 @@ from exudask.errors import ExudaskError, StorageError, UsageError
 from exudask.execution.dashboard import totals_exporter
 from exudask.execution.engine import Engine, WorkerDied
 from exudask.execution.local_cluster import local_cluster
-from exudask.execution.on_worker import Reply, envelope
 from exudask.execution.tasks import Task
-from exudask.version import __version__
+from exudask.execution.versions import Reply, checked, mismatch, require_same_python
 
 log = logging.getLogger(__name__)
 
 _LOST = "The scheduler was lost: what was committed is kept, so run the same command again."
 _SECONDS_BETWEEN_COUNTS = 2.0
+# The libraries alone take more.
+_HOPELESS_MEMORY = 300 * 2**20
 
 
 class Cluster(Engine):
@@ -37,10 +38,9 @@ class Cluster(Engine):
     def __init__(self, client: Client, job: str, most: int | None) -> None:
         super().__init__()
         self._client, self._job, self._most = client, job, most
-        self._envelope = envelope()
         self._threads, self._counted_at = -1, -float("inf")
         # A scheduler that is frozen keeps its connections open, so only a deadline shows it.
-        self._patience = 4 * parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+        self._timeout = 4 * parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
 
     @property
     def slots(self) -> int:
@@ -56,7 +56,8 @@ class Cluster(Engine):
 
     def _count_threads(self) -> None:
         if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
-            threads = sum(self._ask(lambda: self._client.scheduler.ncores()).values())
+            with self._connection():
+                threads = sum(self._client.nthreads(callback_timeout=self._timeout).values())
             if not threads and self._threads:
                 log.info("Waiting for workers.")
             self._threads, self._counted_at = threads, time.monotonic()
@@ -66,18 +67,18 @@ class Cluster(Engine):
         key = f"{name.replace(' ', '_')}-{uuid.uuid4().hex}"
         pickled = cloudpickle.dumps(task)
         with self._connection():
-            return self._client.submit(self._envelope, pickled, key=key)
+            return self._client.submit(checked(pickled), key=key)
 
     def _result(self, future: Any) -> Any:
         while True:
             try:
                 # Its worker may have died since, and Dask is then computing it again.
                 with self._connection(), suppress(TimeoutError):
-                    reply = future.result(timeout=self._patience)
+                    reply = future.result(timeout=self._timeout)
                     break
             except KilledWorker as error:
                 raise WorkerDied(
-                    f"Workers keep dying during {self._job}: see their logs."
+                    f"Workers keep dying during {self._job}: see their logs and memory limits."
                 ) from error
             self._check()
         return _unpack(reply, "A worker")
@@ -85,10 +86,6 @@ class Cluster(Engine):
     def _check(self) -> None:
         with self._connection():
             self._count_threads()
-
-    def _ask(self, request: Callable[[], Any]) -> Any:
-        with self._connection():
-            return self._client.sync(request, callback_timeout=self._patience)
 
     @contextmanager
     def _connection(self) -> Iterator[None]:
@@ -100,10 +97,20 @@ class Cluster(Engine):
         except (CancelledError, ClosedClientError, OSError, ValueError) as error:
             raise ExudaskError(_LOST) from error
 
-    def prepare(self) -> None:
-        """Refuse a worker of another version before anything is written, and set up metrics."""
+    def prepare(self, *, report: bool) -> None:
+        """Refuse a cluster that cannot do the job, before anything is written. Set up metrics."""
         with self._connection():
-            replies = self._client.run(self._envelope, None, on_error="ignore")
+            scheduler = self._client.get_versions(packages=["bokeh"])["scheduler"]
+            require_same_python("The scheduler", scheduler)
+            if report and not scheduler["packages"]["bokeh"]:
+                raise UsageError("--performance-report needs bokeh on the scheduler.")
+            for address, worker in self._client.scheduler_info(n_workers=-1)["workers"].items():
+                if 0 < (limit := worker["memory_limit"] or 0) < _HOPELESS_MEMORY:
+                    raise ExudaskError(
+                        f"The worker {address} may use only {format_bytes(limit)}: "
+                        "give it a --memory-limit of 2GiB a thread."
+                    )
+            replies = self._client.run(checked(None), on_error="ignore")
             self._client.run_on_scheduler(totals_exporter())
         for address, reply in replies.items():
             _unpack(reply, f"The worker {address}")
@@ -117,11 +124,8 @@ class Cluster(Engine):
 
 def _unpack(reply: Reply, worker: str) -> Any:
     ending, value = reply
-    if ending == "version":
-        has = f"exudask {value}" if value else "no exudask"
-        raise ExudaskError(
-            f"{worker} has {has}, and the client {__version__}: install the same on all."
-        )
+    if ending == "mismatch":
+        raise mismatch(worker, *value)
     if isinstance(value, StorageError):
         raise StorageError(f"On a worker: {value}")  # Its credentials or network may differ.
     if ending == "error":
@@ -147,7 +151,7 @@ def open_cluster(
         else:
             client = stack.enter_context(_connected(scheduler))
         engine = Cluster(client, job, workers)
-        engine.prepare()
+        engine.prepare(report=bool(report))
         if report:
             stack.enter_context(_reported(client, report))
         stack.enter_context(span(f"exudask {job}"))
@@ -166,17 +170,11 @@ def _reported(client: Client, file: str | Path) -> Iterator[None]:
         report.__exit__(None, None, None)
 
 
-class _SingleConnection(Client):  # type: ignore[misc]
-    async def _reconnect(self) -> None:
-        """The job is lost with its scheduler. Trying again can log tracebacks, and hang at exit."""
-        await self._close()
-
-
 @contextmanager
 def _connected(scheduler: Any) -> Iterator[Client]:
     address = getattr(scheduler, "scheduler_address", None) or _address(scheduler)
     try:
-        client = _SingleConnection(
+        client = Client(
             address if isinstance(scheduler, str | Path) else scheduler, set_as_default=False
         )
     except ValueError as error:
@@ -190,7 +188,7 @@ def _connected(scheduler: Any) -> Iterator[Client]:
     try:
         yield client
     finally:
-        # Closing on a scheduler that is frozen logs a traceback.
+        # Closing on a scheduler that is frozen or gone logs a traceback.
         with suppress(TimeoutError), silence_logging_cmgr(logging.CRITICAL):
             client.close(timeout=5)
 

@@ -62,12 +62,16 @@ def publish(tally: Tally, seconds_taken: float) -> None:
 def totals_exporter() -> Callable[[Any], None]:
     """A function that adds the whole cluster's totals to the scheduler's `/metrics`.
 
-    It is nested so that it travels whole, and the scheduler need not import exudask.
+    It is nested so that it travels whole, and the scheduler need not import exudask. That is
+    bytecode, so send it only to the same version of Python.
     """
 
     def export(dask_scheduler: Any) -> None:
-        from prometheus_client import REGISTRY
-        from prometheus_client.core import CounterMetricFamily
+        try:
+            from prometheus_client import REGISTRY
+            from prometheus_client.core import CounterMetricFamily
+        except ImportError:
+            return  # Then Dask serves no `/metrics` either.
 
         class Totals:
             scheduler = dask_scheduler

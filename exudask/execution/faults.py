@@ -11,11 +11,14 @@ from exudask.execution.stages import StageTracker
 def photograph_stage(
     photograph: str, stage: str, tracker: StageTracker, self_test: Callable[[], None]
 ) -> Iterator[None]:
-    """A stage whose errors become `BadPhoto`, but only if `self_test` still gets through."""
+    """A stage whose errors become `BadPhoto`, provided that `self_test` still passes.
+
+    A `MemoryError` may be due to another thread's photograph, so it is left to `Supervised`.
+    """
     try:
         with tracker.stage(stage, photograph):
             yield
-    except ExudaskError, ImportError, OSError:
+    except ExudaskError, ImportError, MemoryError, OSError:
         raise
     except Exception as error:
         try:

@@ -1,8 +1,8 @@
-"""Surviving a photograph that hangs, or kills its process.
+"""Surviving a photograph that hangs, runs out of memory, or kills its process.
 
-A batch normally runs in a thread, under a watchdog. One that has hung, or was in flight when its
-process died, runs in a child process instead. The child reports each stage as it starts, so a
-death or a hang points at one photograph. After two, the batch is run without it.
+A batch normally runs in a thread, under a watchdog. One that was stopped, or was running when
+its process died, runs in a child process instead. The child reports each stage as it starts, so
+each stop points at one photograph. After two, the batch is run without it.
 """
 
 import os
@@ -17,21 +17,24 @@ from dataclasses import dataclass
 from typing import IO, Any, Protocol
 
 from exudask.errors import ExudaskError
+from exudask.execution.memory import watch_memory
 from exudask.execution.stages import Cancelled, Position, StageTracker
-from exudask.execution.tasks import current_task, limit_threads
+from exudask.execution.tasks import current_task
+from exudask.execution.thread_limits import limit_this_thread, limit_threads
 
 type Message = tuple[str, Any]
 
-_STRIKES = 2
+_STOPS_UNTIL_FATAL = 2
 # Loading, compiling and storage get longer than one photograph does.
-_LEAST_PATIENCE = 600.0
+_LEAST_TIMEOUT = 600.0
+_OUT_OF_MEMORY = "ran out of memory"
 
 
 class Work[Result](Protocol):
     def __call__(self, tracker: StageTracker) -> Result: ...
 
     def self_test(self) -> None:
-        """Do the work on something harmless. If that fails, no photograph is to blame."""
+        """Do the work on something harmless. If that fails, no photograph is at fault."""
 
 
 @dataclass
@@ -49,18 +52,18 @@ class Supervised[Result]:
     isolated: bool = False
 
     def __call__(self) -> Result:
-        strikes: Counter[Position] = Counter()
-        condemned: dict[Position, str] = {}
+        stops: Counter[Position] = Counter()
+        fatal: dict[Position, str] = {}
         while True:
             try:
-                return self._in_child(condemned) if self.isolated or strikes else self._in_thread()
+                return self._in_child(fatal) if self.isolated or stops else self._in_thread()
             except _Stopped as stop:
-                strikes[stop.position] += 1
+                stops[stop.position] += 1
                 stage, photograph = stop.position
-                if strikes[stop.position] >= _STRIKES:
+                if stops[stop.position] >= _STOPS_UNTIL_FATAL:
                     if photograph is None:
                         raise ExudaskError(f"A worker {stop.how} at the stage {stage}.") from None
-                    condemned[stop.position] = f"the program {stop.how} on it, at the stage {stage}"
+                    fatal[stop.position] = f"the program {stop.how} on it, at the stage {stage}"
 
     def _in_thread(self) -> Result:
         messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
@@ -76,17 +79,23 @@ class Supervised[Result]:
         finally:
             abandoned.set()
 
-    def _in_child(self, condemned: dict[Position, str]) -> Result:
+    def _in_child(self, fatal: dict[Position, str]) -> Result:
         messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
         command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
             assert child.stdin and child.stdout
             relay = threading.Thread(target=_relay, args=(child.stdout, messages), daemon=True)
             relay.start()
+            exceeded = threading.Event()
+            threading.Thread(target=watch_memory, args=(child, exceeded), daemon=True).start()
             try:
-                pickle.dump((self.work, condemned), child.stdin)
+                pickle.dump((self.work, fatal), child.stdin)
                 child.stdin.flush()
                 return self._follow(messages)
+            except _Stopped as stop:
+                raise _Stopped(
+                    stop.position, _OUT_OF_MEMORY if exceeded.is_set() else stop.how
+                ) from None
             finally:
                 child.kill()
                 relay.join()
@@ -95,15 +104,18 @@ class Supervised[Result]:
         task = current_task.get()
         position: Position = ("start", None)
         while not task.cancelled.is_set():
-            patience = self.timeout if position[1] else max(self.timeout, _LEAST_PATIENCE)
+            seconds = self.timeout if position[1] else max(self.timeout, _LEAST_TIMEOUT)
             try:
-                kind, value = messages.get(timeout=patience)
+                kind, value = messages.get(timeout=seconds)
             except queue.Empty:
-                raise _Stopped(position, f"hung for {patience:g} s") from None
+                raise _Stopped(position, f"hung for {seconds:g} s") from None
             if kind == "at":
                 position = value
             elif kind == "died":
                 raise _Stopped(position, "crashed")
+            elif isinstance(value, MemoryError):
+                value.__traceback__ = None  # Its frames hold the arrays.
+                raise _Stopped(position, _OUT_OF_MEMORY)
             elif kind == "error":
                 raise value
             else:
@@ -116,18 +128,19 @@ class Supervised[Result]:
 def _start(
     work: Work[Any],
     send: Callable[[Message], None],
-    condemned: dict[Position, str],
+    fatal: dict[Position, str],
     cancelled: threading.Event,
 ) -> threading.Thread:
-    tracker = StageTracker(lambda position: send(("at", position)), condemned, cancelled)
+    tracker = StageTracker(lambda position: send(("at", position)), fatal, cancelled)
 
     def perform() -> None:
         try:
-            limit_threads()
-            if condemned:
-                with tracker.stage("self-test"):
-                    work.self_test()
-            send(("done", (work(tracker), tracker.tally)))
+            with limit_this_thread():
+                if fatal:
+                    with tracker.stage("self-test"):
+                        work.self_test()
+                result = work(tracker)
+            send(("done", (result, tracker.tally)))
         except BaseException as error:
             send(("error", error))
 
@@ -149,12 +162,13 @@ def serve() -> None:
     """The child's side: work arrives on standard input, and messages leave on standard output."""
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not garble the messages.
-    work, condemned = pickle.load(sys.stdin.buffer)
+    work, fatal = pickle.load(sys.stdin.buffer)
 
     def send(message: Message) -> None:
         pipe.write(pickle.dumps(message))
         pipe.flush()
 
-    _start(work, send, condemned, threading.Event())
-    sys.stdin.buffer.read()  # Ends when the parent dies, so that no hung child outlives it.
-    os._exit(0)
+    with limit_threads():
+        _start(work, send, fatal, threading.Event())
+        sys.stdin.buffer.read()  # Ends when the parent dies, so that no hung child outlives it.
+        os._exit(0)

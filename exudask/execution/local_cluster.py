@@ -1,9 +1,11 @@
 """A Dask cluster on this machine, which nothing outside it can reach."""
 
 import logging
+import os
 import re
 import socket
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
@@ -11,6 +13,7 @@ from importlib.machinery import ModuleSpec
 import dask.config
 from dask.system import CPU_COUNT
 from distributed import LocalCluster
+from distributed.system import MEMORY_LIMIT
 
 from exudask.errors import UsageError
 
@@ -21,6 +24,9 @@ _SETTINGS = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
 }
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+_GIB = 2**30
+_STARTING = threading.Lock()
 # A terminal sends Ctrl-C to every process, and only the client should answer it.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
@@ -29,19 +35,36 @@ _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 def local_cluster(workers: int | None, dashboard: str | None) -> Iterator[LocalCluster]:
     """Left to itself, Dask serves its dashboard on every interface."""
     address = _dashboard_address(dashboard or "0")
-    with (
-        dask.config.set(_SETTINGS),
-        _script_not_rerun(),
-        LocalCluster(
-            n_workers=workers or CPU_COUNT,
-            threads_per_worker=1,
-            host=_LOOPBACK,
-            dashboard_address=address,
-            silence_logs=logging.CRITICAL,
-            preload=[_IGNORE_CTRL_C],
-        ) as cluster,
-    ):
-        yield cluster
+    count = workers or max(1, min(CPU_COUNT, MEMORY_LIMIT // _GIB))
+    with _script_not_rerun():
+        with _workers_environment():
+            cluster = LocalCluster(
+                n_workers=count,
+                threads_per_worker=1,
+                # An even share of a machine with many cores is too little for a large photograph.
+                memory_limit=min(MEMORY_LIMIT, max(MEMORY_LIMIT // count, 2 * _GIB)),
+                host=_LOOPBACK,
+                dashboard_address=address,
+                silence_logs=logging.CRITICAL,
+                preload=[_IGNORE_CTRL_C],
+                config=_SETTINGS,
+                env=_ONE_THREAD,
+            )
+        with cluster:
+            yield cluster
+
+
+@contextmanager
+def _workers_environment() -> Iterator[None]:
+    """Dask would set the workers' thread limits in this process's environment, and leave them."""
+    with _STARTING, dask.config.set({"distributed.nanny.pre-spawn-environ": {}}):
+        unset = _ONE_THREAD.keys() - os.environ.keys()
+        os.environ.update({name: _ONE_THREAD[name] for name in unset})
+        try:
+            yield
+        finally:
+            for name in unset:
+                del os.environ[name]
 
 
 def _dashboard_address(given: str) -> str:

@@ -1,14 +1,13 @@
 """A task's way to a worker and back."""
 
 import ctypes
+import os
 import pickle
 import platform
 import threading
 import time
 import traceback
-from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import cloudpickle
 from distributed import Reschedule, get_worker
@@ -18,38 +17,12 @@ from exudask.errors import ExudaskError
 from exudask.execution.dashboard import publish
 from exudask.execution.stages import Cancelled
 from exudask.execution.tasks import TaskContext, perform
-from exudask.version import __version__
-
-#: How a task ended ("done", "error" or "version"), and its result, error or worker's version.
-type Reply = tuple[str, Any]
+from exudask.execution.versions import Reply
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def envelope() -> Callable[[bytes | None], Reply]:
-    """A function that runs a pickled task, or with None just checks the version.
-
-    It is nested so that it travels whole, and works where exudask is missing or of another age.
-    """
-    wanted = __version__
-
-    def run(task: bytes | None) -> Reply:
-        try:
-            from exudask.version import __version__ as installed
-        except ImportError:
-            return "version", None
-        if installed != wanted:
-            return "version", installed
-        if task is None:
-            return "done", None
-        from exudask.execution.on_worker import serve
-
-        return serve(task)
-
-    return run
-
-
-class _Unwanted(threading.Event):
+class _CancelledOnWorker(threading.Event):
     """Dask cannot interrupt a task, so the task asks between photographs whether to go on."""
 
     def __init__(self) -> None:
@@ -65,7 +38,7 @@ class _Unwanted(threading.Event):
 def serve(pickled_task: bytes) -> Reply:
     """Errors travel as values, since Dask would log a failed task's arguments: they name files."""
     _reuse_memory()
-    context, started = TaskContext(_Unwanted()), time.perf_counter()
+    context, started = TaskContext(_CancelledOnWorker()), time.perf_counter()
     try:
         result = perform(pickle.loads(pickled_task), context)
     except Cancelled:
@@ -82,7 +55,7 @@ def _reuse_memory() -> None:
 
     These are the thresholds that glibc would reach by itself.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)

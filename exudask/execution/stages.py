@@ -1,4 +1,4 @@
-"""A running task's signs of life: where it is, and where its time has gone."""
+"""Which stage a running task is in, and where its time has gone."""
 
 import threading
 import time
@@ -25,10 +25,10 @@ class Tally:
 
 @dataclass
 class StageTracker:
-    """`on_move` hears of each stage as it starts. `condemned` are those known to kill or hang."""
+    """`on_start` hears of each stage. A `fatal` one has crashed or hung before, and is refused."""
 
-    on_move: Callable[[Position], None]
-    condemned: dict[Position, str] = field(default_factory=dict)
+    on_start: Callable[[Position], None]
+    fatal: dict[Position, str] = field(default_factory=dict)
     cancelled: threading.Event = field(default_factory=threading.Event)
     tally: Tally = field(default_factory=Tally)
 
@@ -36,9 +36,9 @@ class StageTracker:
     def stage(self, name: str, photograph: str | None = None) -> Iterator[None]:
         if self.cancelled.is_set():
             raise Cancelled
-        if reason := self.condemned.get((name, photograph)):
+        if reason := self.fatal.get((name, photograph)):
             raise BadPhoto(reason)
-        self.on_move((name, photograph))
+        self.on_start((name, photograph))
         start = time.perf_counter()
         try:
             yield

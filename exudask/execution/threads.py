@@ -3,14 +3,12 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
-
-import cv2
-from threadpoolctl import threadpool_limits
 
 from exudask.execution.engine import Engine
 from exudask.execution.tasks import Task, TaskContext, perform
+from exudask.execution.thread_limits import limit_threads
 
 
 class Threads(Engine):
@@ -36,10 +34,5 @@ class Threads(Engine):
 
 @contextmanager
 def open_threads(count: int) -> Iterator[Engine]:
-    engine, opencv_threads = Threads(count), cv2.getNumThreads()
-    try:
-        with threadpool_limits(1):
-            yield engine
-    finally:
-        engine.close()
-        cv2.setNumThreads(opencv_threads)
+    with limit_threads(), closing(Threads(count)) as engine:
+        yield engine

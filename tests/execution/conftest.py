@@ -4,9 +4,25 @@ import uuid
 import fsspec
 import pytest
 import s3fs
+from distributed import LocalCluster
 
 from exudask.inputs import object_store
 from tests.execution.s3_server import KEY, S3Server
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """In this process, so that it costs little."""
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=3,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as started:
+        yield started
 
 
 @pytest.fixture(scope="module")

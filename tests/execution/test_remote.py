@@ -1,6 +1,7 @@
 """Clusters that someone else started."""
 
 import os
+import pickle
 import platform
 import signal
 import socket
@@ -11,10 +12,11 @@ from functools import partial
 
 import dask.config
 import pytest
-from distributed import Client, LocalCluster, Security
+from distributed import Client, Security
 
 import exudask
 from exudask.errors import ExudaskError
+from exudask.execution import versions
 from exudask.execution.schedulers import open_engine
 from exudask.execution.threads import Threads
 from tests.execution.processes import fetch, scheduler, worker
@@ -22,22 +24,8 @@ from tests.execution.s3_server import placeless, upload
 from tests.support import archive, finish, judged, rows, screen, start, wait_for
 
 WITHOUT_EXUDASK = ("--preload", "import sys\nsys.modules['exudask'] = None")
+ONLY_DASK = ("--preload", "import sys\nsys.modules.update(exudask=None, prometheus_client=None)")
 IMPATIENT = {"distributed.comm.timeouts.connect": "0.5s"}
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    """In this process, so that it costs little."""
-    with LocalCluster(
-        n_workers=1,
-        threads_per_worker=3,
-        processes=False,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as started:
-        yield started
 
 
 def thread_name():
@@ -143,7 +131,7 @@ def test_a_worker_with_another_exudask_or_none_is_named(tmp_path):
         module.__version__ = version
 
     folder = archive(tmp_path / "in", 1)
-    with scheduler(tmp_path / "s", *WITHOUT_EXUDASK) as head:
+    with scheduler(tmp_path / "s", *ONLY_DASK) as head:
         ingest = partial(exudask.ingest, folder, scheduler=head.address)
         with (
             Client(head.address, set_as_default=False) as client,
@@ -158,6 +146,36 @@ def test_a_worker_with_another_exudask_or_none_is_named(tmp_path):
             with pytest.raises(ExudaskError, match=r"has exudask 0\.0\.1, and the client"):
                 ingest(tmp_path / "store")
     assert not (tmp_path / "store").exists()
+
+
+def test_another_python_is_refused_before_it_gets_any_bytecode(cluster, tmp_path, monkeypatch):
+    def no_bytecode(*arguments, **options):
+        raise AssertionError("a function was sent")
+
+    with open_engine("test", scheduler=cluster) as engine:
+        monkeypatch.setattr(versions, "_PYTHON", "3.99")
+        with pytest.raises(ExudaskError, match=r"A worker has Python 3\.\d+, and the client 3\.99"):
+            next(engine.map([int], "test"))  # As one that joins late.
+    for name in ("run", "run_on_scheduler", "submit"):
+        monkeypatch.setattr(Client, name, no_bytecode)
+    with pytest.raises(ExudaskError, match=r"scheduler has Python 3\.\d+, and the client 3\.99"):
+        exudask.ingest(archive(tmp_path / "in", 1), tmp_path / "store", scheduler=cluster)
+    assert not (tmp_path / "store").exists()
+
+
+def test_the_check_of_versions_needs_neither_exudask_nor_our_python():
+    """The standard pickle cannot write bytecode, and -S hides every installed package."""
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer)())"
+    check = pickle.dumps(versions.checked(b"never opened"))
+    said = subprocess.check_output([sys.executable, "-IS", "-c", script], input=check)
+    assert said.strip() == b"('mismatch', ('exudask', None))"
+
+
+def test_a_worker_with_hopelessly_little_memory_is_named(cluster, monkeypatch):
+    [state] = cluster.scheduler.workers.values()
+    monkeypatch.setattr(state, "memory_limit", 128 * 2**20)
+    with pytest.raises(ExudaskError, match=r"only 128\.00 MiB: give it a --memory-limit"):
+        runs_on_dask(scheduler=cluster)
 
 
 def test_a_frozen_scheduler_stops_the_job(tmp_path):
