@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 import pandas as pd
+from exudask.methods.verdict import judge
 
 from benchmarks.measuring import data_folder, print_table
 from exudask.methods.registry import load_method
-from exudask.methods.verdict import judge
 from exudask.retina.frame import frame_file
 from exudask.retina.landmarks import find_landmarks
 from recipes.idrid import graded, outlined

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from exudask.methods.verdict import judge
 
 from benchmarks.measuring import cpu_each
 from exudask.methods.detectors.net import Net
 from exudask.methods.network.inference import exudate_probability
-from exudask.methods.verdict import judge
 from exudask.models.model import bundled
 from exudask.retina.frame import frame_file
 

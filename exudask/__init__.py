@@ -1,15 +1,19 @@
 """Finds exudates in colour photographs of the retina. Research software, not a medical device."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from exudask.errors import ExudaskError, UsageError
 from exudask.version import __version__
 
+# ONNX Runtime reads this once, on import. Otherwise it keeps a device id and reports to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 if TYPE_CHECKING:
     from exudask import estimators
     from exudask.api.demo import demo
-    from exudask.api.detect import Detection, detect
+    from exudask.api.detect import detect
     from exudask.api.evaluate import evaluate
     from exudask.api.export import export
     from exudask.api.forget import forget
@@ -19,8 +23,9 @@ if TYPE_CHECKING:
     from exudask.api.screen import screen
     from exudask.api.status import status
     from exudask.api.train import train
-    from exudask.methods.base import Method
+    from exudask.methods.base import Method, Prediction
     from exudask.models.model import Model
+    from exudask.rendering.detection import Detection
     from exudask.study.study import Study
 
 __all__ = [
@@ -28,6 +33,7 @@ __all__ = [
     "ExudaskError",
     "Method",
     "Model",
+    "Prediction",
     "Study",
     "UsageError",
     "__version__",
@@ -49,8 +55,9 @@ __all__ = [
 _HOMES = {
     "Model": "models.model",
     "Study": "study.study",
-    "Detection": "api.detect",
+    "Detection": "rendering.detection",
     "Method": "methods.base",
+    "Prediction": "methods.base",
 }
 
 

@@ -95,11 +95,14 @@ def export(
 
 def _write_features(study: Study, engine: Engine, name: str | None, path: str | Path) -> None:
     from exudask.learning.features import stored_features
+    from exudask.methods.abilities import describing
     from exudask.methods.registry import load_method
 
-    method = load_method(name or "multimodel")
+    method = describing(load_method(name or "multimodel"))
     file = table_path(path, ["photo_id", "source", *method.feature_names[:1]])
     rows = study.readable
-    values = stored_features(study.store, engine, method, list(study.catalogue.items(rows)))
+    values = stored_features(
+        study.store, engine, method, list(study.catalogue.items(rows)), keep=False
+    )
     described = pd.DataFrame(values, rows.index, list(method.feature_names))
     write_table(file, [study.table[["photo_id", "source"]].join(described)])

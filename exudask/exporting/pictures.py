@@ -11,7 +11,8 @@ from exudask.atomic_files import Content, remove, write_atomically
 from exudask.execution.engine import Engine
 from exudask.exporting.ome import ome_zarr_files
 from exudask.exporting.outputs import file_in
-from exudask.rendering.overlay import EXUDATE, OVERLAY_SIDE, TRUTH, draw_overlay
+from exudask.lesion_types import COUNT_COLUMNS
+from exudask.rendering.overlay import COLOURS, OVERLAY_SIDE, TRUTH, draw_overlay
 from exudask.rendering.pictures import encode, shrink
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Item
@@ -39,11 +40,13 @@ def _probability(store: Snapshot, item: Item) -> bytes:
 def _overlay(store: Snapshot, item: Item) -> bytes:
     assert item.result
     rgb = shrink(photo_of(store, item, min_side=OVERLAY_SIDE // 2), OVERLAY_SIDE)
-    return encode(draw_overlay(rgb, mask_of(store, item), item.result), ".jpg")
+    types = [name for name, count in COUNT_COLUMNS.items() if item.result[count] is not None]
+    masks = {name: mask_of(store, item, name) for name in types}
+    return encode(draw_overlay(rgb, item.photo["width"], masks, item.result), ".jpg")
 
 
 def _ome_zarr(store: Snapshot, item: Item) -> dict[str, bytes]:
-    labels = {"exudates": (mask_of(store, item), EXUDATE)}
+    labels = {"exudates": (mask_of(store, item), COLOURS["exudates"])}
     if is_outlined(item):
         labels["truth"] = (truth_of(store, item), TRUTH)
     return ome_zarr_files(item.source, photo_of(store, item), labels)

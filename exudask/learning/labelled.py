@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from exudask.study.catalogue import Catalogue, Item
-from exudask.study.selection import column_named, patient_column
+from exudask.study.selection import as_text, column_named, patient_column
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,8 @@ def labelled_photos(catalogue: Catalogue, patients: str | None, by: str | None) 
     rows = catalogue.table[catalogue.table["label"].isin(["yes", "no"])]
     patient = patient_column(rows, patients)
     groups = rows["sha256"].mask(rows["sha256"] == "", rows["photo_id"])
-    if patient is not None:
-        groups = ("patient " + rows[patient]).mask(rows[patient] == "", groups)
-    strata = rows[column_named(rows, by)].astype("string").fillna("") if by else [""] * len(rows)
+    groups = ("patient " + rows[patient]).mask(rows[patient] == "", groups)
+    strata = as_text(rows[column_named(rows, by)]) if by else [""] * len(rows)
     chosen: dict[tuple[str, int], Labelled] = {}
     for item, group, label, stratum in zip(
         catalogue.items(rows), groups, rows["label"], strata, strict=True

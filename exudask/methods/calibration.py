@@ -24,7 +24,7 @@ def fit_calibration(evidence: Array, has_exudates: Array, sensitivity: float) ->
     weakest = np.sort(evidence[positive])[-max(needed, 1)]
     below = evidence[evidence < weakest]
     cut = (weakest + below.max()) / 2 if below.size else weakest - 1e-6
-    return Calibration(slope, intercept, Calibration(slope, intercept).score(float(cut)))
+    return Calibration(slope, intercept, float(Calibration(slope, intercept).score(cut)))
 
 
 def _platt(evidence: Array, positive: Array) -> tuple[float, float]:
@@ -46,7 +46,7 @@ def decision_figures(
     evidence: Array, positive: Array, calibration: Calibration
 ) -> dict[str, float]:
     """How a calibration does on photographs: those of its measures that are defined."""
-    found = np.array([calibration.score(value) for value in evidence]) >= calibration.threshold
+    found = calibration.score(np.asarray(evidence)) >= calibration.threshold
     figures = {"photographs": len(evidence), "photograph_sensitivity": found[positive].mean()}
     if not positive.all():
         figures["photograph_specificity"] = 1 - found[~positive].mean()

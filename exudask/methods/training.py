@@ -1,7 +1,7 @@
 """What a method sees of a training job. The job schedules and caches; the method stays pure."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -22,9 +22,11 @@ class Example:
     outlined: bool
 
 
-#: Takes a frame, the share of each pixel that is exudate (float32; None unless outlined), and a
-#: generator seeded by the job and the photograph. It must pickle, and return something small.
-type FrameFunction[Result] = Callable[[Array, Array | None, np.random.Generator], Result]
+#: The (side, side) float32 share of each pixel that is lesion, for each type that is outlined.
+type Truth = Mapping[str, Array]
+#: Takes a frame, its truth, and a generator seeded by the job and the photograph. It must pickle,
+#: and return something small.
+type FrameFunction[Result] = Callable[[Array, Truth, np.random.Generator], Result]
 
 
 class Cohort(Protocol):

@@ -3,48 +3,53 @@
 import hashlib
 import io
 import json
-import math
-import zipfile
-import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from exudask.arrays import Array
 from exudask.atomic_files import write_atomically
-from exudask.errors import ExudaskError
+from exudask.errors import ExudaskError, UsageError
 from exudask.inputs.locations import is_url, locate, to_address
+from exudask.lesion_types import EXUDATES, LESION_TYPES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESCRIPTION = "model.json"
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Turns a method's evidence into a probability; exudates are found from `threshold` up."""
+    """Turns a method's evidence into a probability; the answer is yes from `threshold` up."""
 
     slope: float = 1.0
     intercept: float = 0.0
     threshold: float = 0.5
 
-    def score(self, evidence: float) -> float:
-        return 0.5 + 0.5 * math.tanh((self.slope * evidence + self.intercept) / 2)
+    def __post_init__(self) -> None:
+        if not np.isfinite([self.slope, self.intercept, self.threshold]).all():
+            raise UsageError("A calibration takes finite numbers.")
+
+    def score(self, evidence: Any) -> Any:
+        """Of a number, or of an array."""
+        return 0.5 + 0.5 * np.tanh((self.slope * evidence + self.intercept) / 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """All that a method learnt.
+    """All that a method learnt: `exudask.Model.load("mine.npz")`.
 
     `arrays` and `parameters` (JSON values) are the method's own. `settings` are those that it was
     fitted with, and become its defaults. `calibrations` replace `calibration` for photographs with
     that value in the column `calibrated_by`. `trained_on` holds the SHA-256 of every photograph
     that any part was fitted on; `validation` holds the held-out figures of that training, and
-    `summary` what `train` prints.
+    `summary` what `train` prints. A mask starts at the probability `mask_threshold`, or at its
+    type's in `mask_thresholds`. `referral` calibrates the evidence of referable retinopathy.
     """
 
     method: str
@@ -59,20 +64,36 @@ class Model:
     validation: Mapping[str, float] = field(default_factory=dict)
     summary: str = field(default="", repr=False)
     credit: str = ""
+    lesion_types: tuple[str, ...] = (EXUDATES,)
+    mask_thresholds: Mapping[str, float] = field(default_factory=dict)
+    referral: Calibration | None = None
 
-    def calibration_for(self, columns: Mapping[str, str]) -> Calibration:
-        return self.calibrations.get(columns.get(self.calibrated_by or "", ""), self.calibration)
+    def __post_init__(self) -> None:
+        if self.lesion_types[:1] != (EXUDATES,) or not {*self.lesion_types} <= {*LESION_TYPES}:
+            raise UsageError(f"A model outlines exudates, and then any of {LESION_TYPES[1:]}.")
+        if not all(0 <= self.threshold_of(name) <= 1 for name in self.lesion_types):
+            raise UsageError("A mask's threshold lies between 0 and 1.")
+
+    def threshold_of(self, lesion_type: str) -> float:
+        return self.mask_thresholds.get(lesion_type, self.mask_threshold)
 
     @cached_property
     def digest(self) -> str:
         """A hash of the content, the same however the file was compressed."""
-        content = hashlib.sha256(self._description())
+        return hashlib.sha256(self._description() + self.findings_digest.encode()).hexdigest()
+
+    @cached_property
+    def findings_digest(self) -> str:
+        """A hash of only those parts that shape maps, lesions and evidence."""
+        thresholds = {name: self.threshold_of(name) for name in self.lesion_types}
+        content = hashlib.sha256(json.dumps([self.parameters, thresholds], sort_keys=True).encode())
         for name, array in sorted(self.arrays.items()):
             content.update(f"{name} {array.dtype.str} {array.shape}".encode() + array.tobytes())
         return content.hexdigest()
 
     def _description(self) -> bytes:
-        described = {name: value for name, value in asdict(self).items() if name != "arrays"}
+        described = asdict(replace(self, arrays={}))
+        del described["arrays"]
         return json.dumps({"format": FORMAT_VERSION, **described}, sort_keys=True).encode()
 
     def to_bytes(self) -> bytes:
@@ -95,13 +116,10 @@ class Model:
             described = json.loads(arrays.pop(_DESCRIPTION).tobytes())
             if (version := described.pop("format")) > FORMAT_VERSION:
                 raise ExudaskError(f"{name} has the newer format {version}: upgrade exudask.")
-            described["calibration"] = Calibration(**described["calibration"])
-            described["calibrations"] = {
-                group: Calibration(**values) for group, values in described["calibrations"].items()
-            }
-            described["trained_on"] = tuple(described["trained_on"])
-            return cls(arrays=arrays, **described)
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            return replace(msgspec.convert(described, cls), arrays=arrays)
+        except ExudaskError:
+            raise
+        except Exception as error:  # A broken archive can raise almost anything.
             raise ExudaskError(f"{name} is damaged, or is not an exudask model.") from error
 
     @classmethod

@@ -71,13 +71,6 @@ def find_lesions(
     return lesions[np.lexsort((-area, -lesions["confidence"]))]
 
 
-def dme_grade(found: bool, fovea_in_view: bool, nearest_dd: float | None) -> int | None:
-    """IDRiD's risk of macular oedema: 2 within a disc diameter of the fovea, 1 farther, else 0."""
-    if not found:
-        return 0 if fovea_in_view else None
-    return None if nearest_dd is None else 2 if nearest_dd <= 1 else 1
-
-
 def _patches(levels: Array, level: int, transform: Transform) -> Iterator[tuple[int, int, Array]]:
     """The resampled map round each group of lesions. The rest, nearly all, is never resampled."""
     rows, columns = np.divmod(np.flatnonzero(levels >= level), transform.side)

@@ -1,16 +1,19 @@
 """Which run a command means, and the method that continues it."""
 
+import shlex
 import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from exudask.errors import ExudaskError, UsageError
+from exudask.inputs.locations import printable, to_address
 from exudask.methods.base import Method
-from exudask.methods.registry import load_method, method_names
-from exudask.methods.verdict import SHARED_REVISION
+from exudask.methods.decision import Rule
+from exudask.methods.findings import SHARED_REVISION
+from exudask.methods.registry import DEFAULT_METHOD, load_method, method_names
 from exudask.models.model import Model, bundled
-from exudask.store.runs import Run, all_runs, find_run, stored_model
+from exudask.store.runs import Run, all_runs, find_run, hashed_name, stored_model
 from exudask.store.snapshot import Snapshot
 
 type ModelLike = Model | str | Path
@@ -21,13 +24,23 @@ _loading = threading.Lock()
 
 def run_of(method: Method[Any]) -> Run:
     method.check_settings()  # Before they can become the current run's.
+    model, settings = method.model, method.chosen_settings
+    landmarks, revision = (
+        bundled("landmarks").findings_digest,
+        f"{SHARED_REVISION}.{method.revision}",
+    )
+    settings = {name: settings[name] for name in settings if name not in method.training_settings}
+    shaping = settings, model.findings_digest, landmarks, revision, method.side, method.lesion_types
     return Run(
         method.name,
-        method.chosen_settings,
-        method.model.digest,
-        bundled("landmarks").digest,
-        f"{SHARED_REVISION}.{method.revision}",
+        settings | method.cut_offs.given,
+        model.digest,
+        landmarks,
+        revision,
         method.side,
+        findings=hashed_name(method.name, *shaping),
+        rule=Rule.of(model, method.cut_offs),
+        lesion_types=method.lesion_types,
     )
 
 
@@ -89,12 +102,19 @@ def resume(store: Snapshot, run: Run) -> Method[Any]:
             if run.method in method_names():
                 method = load_method(run.method, stored_model(store, run), run.settings)
             if method is None or run_of(method).name != run.name:
-                raise ExudaskError(
-                    f"This exudask cannot continue the run {run.name}: install exudask "
-                    f"{run.version}, or start a new run with --method and --make-current."
-                )
+                raise ExudaskError(_cannot_continue(store, run))
             remember(run, method)
         return _loaded[run.name]
+
+
+def _cannot_continue(store: Snapshot, run: Run) -> str:
+    method = run.method if run.method in method_names() else DEFAULT_METHOD
+    location = shlex.quote(printable(to_address(store.backend.url)))
+    return (
+        f"This exudask cannot continue the run {run.name}, which exudask {run.version} began. "
+        "Its results stay readable. To screen the store with today's model, run: "
+        f"exudask screen -o {location} --method {method} --make-current"
+    )
 
 
 def remember(run: Run, method: Method[Any]) -> None:

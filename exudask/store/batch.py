@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import zarr
-from zarr.codecs import Crc32cCodec, ZstdCodec
+from zarr.codecs import Crc32cCodec
 
 from exudask.arrays import Array
 from exudask.store import sections
@@ -21,7 +21,6 @@ type Row = dict[str, Any]
 
 _CHUNK_BYTES = 2**18
 _CHUNKS_PER_SHARD = 128
-_MAPS_PER_SHARD = 16
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def new_path(section: str, epoch: int) -> str:
 
 
 class BatchWriter:
-    """Collects rows, each with its bytes or its maps, for one section."""
+    """Collects rows, each with its bytes and its lesions, for one section."""
 
     def __init__(self, backend: Backend, section: str, epoch: int) -> None:
         self._backend, self._shelf, self._path = backend, section, new_path(section, epoch)
@@ -51,24 +50,12 @@ class BatchWriter:
         self._bytes, self._size = bytearray(), 0
         self._last_blob: tuple[bytes, Row] | None = None
         self._lesions: list[pa.Table] = []
-        self._maps: dict[str, Array] = {}
-        self._arrays: dict[str, _GrowingArray] = {}
-        self._slots = 0
+        self._shards: _GrowingArray | None = None
 
-    def add(
-        self,
-        row: Row,
-        *,
-        blob: bytes | None = None,
-        probability: Array | None = None,
-        lesions: pa.Table | None = None,
-    ) -> None:
-        """`probability` is (y, x) uint16. Its mask is where it reaches the row's `mask_level`."""
+    def add(self, row: Row, *, blob: bytes | None = None, lesions: pa.Table | None = None) -> None:
         row = row | {"batch": self._path, "offset": None, "length": None, "slot": None}
         if blob is not None:
             row |= self._add_blob(blob)
-        if probability is not None:
-            row |= self._add_maps(probability, row.get("mask_level"))
         if lesions is not None and lesions.num_rows:
             self._lesions.append(lesions)
         self._rows.append(row)
@@ -78,48 +65,31 @@ class BatchWriter:
         if self._last_blob is None or self._last_blob[0] != blob:
             place = {"offset": self._size, "length": len(blob), "crc32": zlib.crc32(blob)}
             self._last_blob = (blob, place)
-            self._bytes += blob
             self._size += len(blob)
-            while len(self._bytes) >= (shard := _CHUNK_BYTES * _CHUNKS_PER_SHARD):
-                full, self._bytes = self._bytes, self._bytes[shard:]
-                _release_memory()
-                array = self._array("bytes", (_CHUNK_BYTES,), _CHUNKS_PER_SHARD)
-                array.append(np.frombuffer(full, np.uint8, shard))
+            rest = memoryview(blob)  # A shard at a time, so that a huge file is never copied whole.
+            while len(rest) >= (room := _CHUNK_BYTES * _CHUNKS_PER_SHARD - len(self._bytes)):
+                self._bytes += rest[:room]
+                rest = rest[room:]
+                self._write_shard()
+            self._bytes += rest
         return self._last_blob[1]
 
-    def _add_maps(self, probability: Array, mask_level: int | None) -> Row:
-        position = self._slots % _MAPS_PER_SHARD
-        if not self._maps:
-            shape = (_MAPS_PER_SHARD, *probability.shape)
-            self._maps = {"probability": np.empty(shape, "u2"), "mask": np.empty(shape, "u1")}
-        self._maps["probability"][position] = probability
-        self._maps["mask"][position] = probability >= mask_level if mask_level else 0
-        self._slots += 1
-        if position + 1 == _MAPS_PER_SHARD:
-            self._write_maps(_MAPS_PER_SHARD)
-        # Zarr reads a lost chunk as zeros. This count tells that from "no exudates".
-        return {"slot": self._slots - 1, "nonzero": int(np.count_nonzero(probability))}
-
-    def _write_maps(self, count: int) -> None:
-        for name, maps in self._maps.items():
-            self._array(name, (1, *maps.shape[1:]), _MAPS_PER_SHARD).append(maps[:count])
-
-    def _array(self, name: str, chunk: tuple[int, ...], chunks_per_shard: int) -> _GrowingArray:
-        if name not in self._arrays:
-            path = f"{self._path}/{name}"
-            self._arrays[name] = _GrowingArray(self._backend, path, chunk, chunks_per_shard)
-        return self._arrays[name]
+    def _write_shard(self) -> None:
+        if self._shards is None:
+            path = f"{self._path}/bytes"
+            self._shards = _GrowingArray(self._backend, path, _CHUNK_BYTES, _CHUNKS_PER_SHARD)
+        shard, self._bytes = self._bytes, bytearray()
+        _release_memory()
+        self._shards.append(shard)
 
     def finish(self) -> list[Written]:
         """Write what is left. Gives the batch, or nothing if it has no rows."""
         if not self._rows:
             return []
-        if unwritten := self._slots % _MAPS_PER_SHARD:
-            self._write_maps(unwritten)
-        if self._slots or self._size:
+        if self._size:
             _release_memory()
-        if self._bytes and "bytes" in self._arrays:
-            self._arrays["bytes"].append(np.frombuffer(self._bytes, np.uint8))
+        if self._bytes and self._shards:
+            self._write_shard()
         elif self._bytes:
             _write_bytes(self._backend, f"{self._path}/bytes", self._bytes)
         if self._lesions:
@@ -157,40 +127,36 @@ def _write_parquet(backend: Backend, path: str, table: pa.Table) -> None:
 def _write_bytes(backend: Backend, path: str, data: Any) -> None:
     # Chunks are padded to one size, so that size is chosen to divide the data almost evenly.
     chunks = -(-len(data) // _CHUNK_BYTES)
-    array = _GrowingArray(backend, path, (-(-len(data) // chunks),), chunks)
-    array.append(np.frombuffer(data, np.uint8))
+    _GrowingArray(backend, path, -(-len(data) // chunks), chunks).append(data)
 
 
 class _GrowingArray:
-    """Bytes or maps, written a shard at a time, so that memory does not grow with a batch."""
+    """Bytes, written a shard at a time, so that memory does not grow with a batch."""
 
-    def __init__(
-        self, backend: Backend, path: str, chunk: tuple[int, ...], chunks_per_shard: int
-    ) -> None:
-        self._store, self._chunk = backend.arrays(path), chunk
-        self._shard = (chunk[0] * chunks_per_shard, *chunk[1:]) if chunks_per_shard > 1 else None
+    def __init__(self, backend: Backend, path: str, chunk: int, chunks_per_shard: int) -> None:
+        self._store, self._chunk = backend.arrays(path), (chunk,)
+        self._shard = (chunk * chunks_per_shard,) if chunks_per_shard > 1 else None
         self._array: Any = None
         self._length = 0
 
-    def append(self, values: Array) -> None:
-        self._length += len(values)
-        retrying(partial(self._write, values))
+    def append(self, data: Any) -> None:
+        self._length += len(data)
+        retrying(partial(self._write, np.frombuffer(data, np.uint8)))
 
     def _write(self, values: Array) -> None:
-        shape, is_map = (self._length, *values.shape[1:]), values.ndim > 1
         if self._array is None:
             self._array = zarr.create_array(
                 self._store,
-                shape=shape,
+                shape=(self._length,),
                 dtype=values.dtype,
                 chunks=self._chunk,
                 shards=self._shard,
-                compressors=[ZstdCodec(level=1), Crc32cCodec()] if is_map else [Crc32cCodec()],
-                dimension_names=["image", "y", "x"] if is_map else ["byte"],
+                compressors=[Crc32cCodec()],
+                dimension_names=["byte"],
                 overwrite=True,
-                # Compressing an empty map is quicker than zarr's check for one.
+                # Zarr's check for empty chunks costs more than it could save.
                 config={"write_empty_chunks": True},
             )
         else:
-            self._array.resize(shape)
+            self._array.resize((self._length,))
         self._array[self._length - len(values) :] = values

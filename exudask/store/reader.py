@@ -12,9 +12,11 @@ import zarr
 
 from exudask.arrays import Array
 from exudask.errors import Damaged
+from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.backend import Backend, retrying
 from exudask.store.batch import Row
+from exudask.store.maps import unpack_map
 
 
 class BatchReader:
@@ -47,24 +49,24 @@ class BatchReader:
             raise _damaged(row["batch"], "bytes")
         return data
 
-    def probability(self, row: Row) -> Array:
+    def probability(self, row: Row, lesion_type: str = EXUDATES) -> Array:
+        if row.get("slot") is None:
+            return unpack_map(self.blob(row), lesion_type)
+        # Format 1 has an array of maps, and zarr reads a lost chunk of it as zeros.
         levels = self._read(row["batch"], "probability", row["slot"])
         if np.count_nonzero(levels) != row["nonzero"]:
             raise _damaged(row["batch"], "probability")
         return levels
 
-    def mask(self, row: Row) -> Array:
-        mask = self._read(row["batch"], "mask", row["slot"]).view(bool)
-        if mask.any() != bool(row["mask_level"]):
-            raise _damaged(row["batch"], "mask")
-        return mask
-
     def lesions(self, rows: list[Row]) -> pa.Table:
-        """The lesions of some rows of one batch."""
-        wanted = [row["photo_id"] for row in rows if row["lesions"]]
+        """The candidate lesions, of every type, of some rows of one batch."""
+        wanted = [row["photo_id"] for row in rows if sections.has_lesions(row)]
         if not wanted:
             return sections.LESIONS.empty_table()
-        return self.table(rows[0]["batch"], "lesions").filter(pc.field("photo_id").isin(wanted))
+        stored = self.table(rows[0]["batch"], "lesions").filter(pc.field("photo_id").isin(wanted))
+        lesions = sections.in_schema(stored, sections.LESIONS)
+        types = pc.fill_null(lesions["lesion_type"], EXUDATES)
+        return lesions.drop_columns("lesion_type").append_column("lesion_type", types)
 
     def _read(self, batch: str, name: str, where: slice | int) -> Array:
         path = f"{batch}/{name}"

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import pyarrow.compute as pc
 
+from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.batch import BatchWriter, Row, Written
+from exudask.store.maps import pack_maps
 from exudask.store.snapshot import Snapshot
 
 MAX_ROWS = 256
@@ -28,16 +30,20 @@ class Rewrite:
         successor = BatchWriter(
             self.store.backend, sections.section_of(self.batches[0]), self.epoch
         )
-        lesions = self.store.lesions([row for row in self.rows if row.get("lesions")])
+        lesions = self.store.lesions(list(filter(sections.has_lesions, self.rows)))
         for row in self.rows:
             own = pc.field("photo_id") == row.get("photo_id")
             successor.add(
                 row,
-                blob=self.store.blob(row) if row.get("length") else None,
-                probability=None if row.get("slot") is None else self.store.probability(row),
-                lesions=lesions.filter(own) if row.get("lesions") else None,
+                blob=self._blob(row),
+                lesions=lesions.filter(own) if sections.has_lesions(row) else None,
             )
         return successor.finish()
+
+    def _blob(self, row: Row) -> bytes | None:
+        if row.get("slot") is not None:
+            return pack_maps({EXUDATES: self.store.probability(row)})
+        return self.store.blob(row) if row.get("length") else None
 
 
 def rewrites(store: Snapshot, section: str, groups: list[list[str]]) -> Iterator[Rewrite]:

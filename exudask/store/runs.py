@@ -5,11 +5,16 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
+import msgspec
 import pyarrow.compute as pc
 
 from exudask.errors import Damaged, UsageError
+from exudask.lesion_types import EXUDATES
+from exudask.methods.decision import Rule
+from exudask.methods.settings import CutOffs
 from exudask.models.model import Model
 from exudask.store import sections
 from exudask.store.batch import BatchWriter
@@ -20,7 +25,11 @@ from exudask.version import __version__
 
 @dataclass(frozen=True)
 class Run:
-    """`model` and `landmarks` are digests. `version` and `created_at` only inform."""
+    """One set of `findings`, which runs may share, and the `rule` that decides on them.
+
+    `model` and `landmarks` are digests. `version` and `created_at` only inform. A run of format 1
+    has no findings apart and no rule: its rows were decided when they were written.
+    """
 
     method: str
     settings: Mapping[str, Any]
@@ -30,27 +39,46 @@ class Run:
     side: int
     version: str = __version__
     created_at: str = field(default_factory=lambda: datetime.now(UTC).isoformat("T", "seconds"))
+    findings: str | None = None
+    rule: Rule | None = None
+    lesion_types: tuple[str, ...] = (EXUDATES,)
 
-    @property
+    @cached_property
     def name(self) -> str:
-        decisive = [
-            self.method,
-            self.settings,
-            self.model,
-            self.landmarks,
-            self.revision,
-            self.side,
-        ]
-        digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
-        return f"{self.method}-{digest[:10]}"
+        if self.rule:
+            return hashed_name(self.method, self.findings, asdict(self.rule))
+        return hashed_name(
+            self.method, self.settings, self.model, self.landmarks, self.revision, self.side
+        )
 
     @property
     def section(self) -> str:
-        return sections.run_section(self.name)
+        if self.rule:
+            return f"{sections.FINDINGS}/{self.findings}"
+        return f"{sections.RUNS}/{self.name}"
+
+    def describe(self) -> str:
+        """What tells it from other runs, in words."""
+        words = [f"{self.method} for {', '.join(self.lesion_types).replace('_', ' ')}"]
+        words.append(f"model {self.model[:8]}")
+        if rule := self.rule:
+            words.append(f"exudates from a score of {rule.exudates.threshold:.3g}")
+            if rule.groups:
+                words.append(f"calibrated by {rule.by}")
+            if rule.referral:
+                words.append(f"referral from {rule.referral.threshold:.3g}")
+            words.append(f"quality from {rule.min_quality:.3g}")
+        own = self.settings.keys() - vars(CutOffs()).keys()
+        return ", ".join(words + [f"{name}={self.settings[name]}" for name in sorted(own)])
+
+
+def hashed_name(method: str, *decisive: Any) -> str:
+    digest = hashlib.sha256(json.dumps([method, *decisive], sort_keys=True).encode()).hexdigest()
+    return f"{method}-{digest[:10]}"
 
 
 def all_runs(store: Snapshot) -> list[Run]:
-    return [Run(**described) for described in store.state.runs.values()]
+    return [msgspec.convert(described, Run) for described in store.state.runs.values()]
 
 
 def find_run(store: Snapshot, *, method: str | None = None, run: str | None = None) -> Run | None:
@@ -72,8 +100,9 @@ def find_run(store: Snapshot, *, method: str | None = None, run: str | None = No
 def register(writer: Writer, run: Run, model: Model, *, make_current: bool = False) -> None:
     """Record a run, with a copy of its model, which workers and later jobs read from the store."""
     copy = BatchWriter(writer.backend, sections.MODELS, writer.epoch)
-    if model.digest not in writer.table(sections.MODELS)["digest"].to_pylist():
-        copy.add({"digest": model.digest}, blob=model.to_bytes())
+    known = {each.name: each for each in all_runs(writer)}.get(run.name, run)
+    if known.model not in writer.table(sections.MODELS)["digest"].to_pylist():
+        copy.add({"digest": known.model}, blob=model.to_bytes())
     changes: dict[str, Any] = {}
     if run.name not in writer.state.runs:
         changes["runs"] = writer.state.runs | {run.name: asdict(run)}

@@ -4,7 +4,11 @@ A section is a sequence of immutable batches. The first column is its key, and o
 key the last one counts.
 """
 
+from typing import Any
+
 import pyarrow as pa
+
+from exudask.lesion_types import COUNT_COLUMNS, LEVEL_COLUMNS
 
 #: Files that were listed and are not yet read.
 QUEUE = "queue"
@@ -15,8 +19,12 @@ TRUTH = "truth"
 FORGOTTEN = "forgotten"
 MODELS = "models"
 EVALUATIONS = "evaluations"
-#: These have a section for each run, or for each set of features: `runs/<name>`.
+#: These have several sections, such as `findings/<name>`.
+FINDINGS = "findings"
+#: The results of format 1, which hold their decisions too.
 RUNS = "runs"
+#: Ground truth by lesion type, but for exudates, which are in `TRUTH`.
+MASKS = "masks"
 METRICS = "metrics"
 FEATURES = "features"
 #: Not a section: copies of many batches' tables, so that readers make few requests.
@@ -25,8 +33,8 @@ INDEX = "index"
 #: What format 1 calls these columns.
 FORMER_NAMES = {"page": "frame", "pages": "frames"}
 
-NESTED = (RUNS, METRICS, FEATURES)
-#: A run's columns for where each frame lies in its photograph.
+NESTED = (FINDINGS, RUNS, MASKS, METRICS, FEATURES)
+#: The findings' columns for where each frame lies in its photograph.
 PLACEMENT = ("frame_left", "frame_top", "frame_step_x", "frame_step_y")
 
 _TEXT, _INTEGER, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
@@ -36,6 +44,17 @@ _PLACE = {"key": _INTEGER, "uri": _TEXT, "columns": _TEXT, "pseudonym": _TEXT}
 # A clinic's clock, as it was written down: a visit's day must not move with the reader's zone.
 _PLACE |= {"patient": _TEXT, "eye": _TEXT, "taken_at": pa.timestamp("ms")}
 
+_FINDINGS = (
+    {"photo_id": _TEXT, "status": _TEXT, "reason": _TEXT, "screened_at": _TIME}
+    | {"quality_score": _REAL, "fundus": _FLAG, "laterality_seen": _TEXT}
+    | {"evidence": _REAL, "referral_evidence": _REAL, "peaks_on_disc": _FLAG}
+    | dict.fromkeys(("disc_x", "disc_y", "disc_diameter", "fovea_x", "fovea_y"), _REAL)
+    | {"exudate_pixels": _INTEGER, "exudate_area_da": _REAL, "nearest_exudate_dd": _REAL}
+    | dict.fromkeys([*COUNT_COLUMNS.values(), *LEVEL_COLUMNS.values()], _INTEGER)
+    | dict.fromkeys(PLACEMENT, _REAL)
+    | _BLOB
+)
+
 _COLUMNS = {
     QUEUE: {**_PLACE, "source": _TEXT, "size": _INTEGER, "modified": _REAL}
     | {"root": _TEXT, "problem": _TEXT},
@@ -44,17 +63,16 @@ _COLUMNS = {
     | {"laterality": _TEXT, "camera": _TEXT, "error": _TEXT, "ingested_at": _TIME}
     | {"mm_per_pixel": _REAL, "replaced": _FLAG, **_BLOB},
     SIGHTINGS: {**_PLACE, "photo_id": _TEXT},
-    TRUTH: {"photo_id": _TEXT, "label": _TEXT, "columns": _TEXT, **_BLOB},
+    TRUTH: {"photo_id": _TEXT, "label": _TEXT, "columns": _TEXT, **_BLOB}
+    | {"overruled": _FLAG, "retinopathy": _INTEGER, "maculopathy": _FLAG, "referable": _FLAG},
     FORGOTTEN: {"sha256": _TEXT},
     MODELS: {"digest": _TEXT, **_BLOB},
     EVALUATIONS: {"run": _TEXT, "summary": _TEXT},
-    RUNS: {"photo_id": _TEXT, "status": _TEXT, "reason": _TEXT, "screened_at": _TIME}
-    | {"evidence": _REAL, "score": _REAL, "exudates_found": _FLAG}
-    | {"exudate_pixels": _INTEGER, "lesions": _INTEGER}
-    | dict.fromkeys(("disc_x", "disc_y", "disc_diameter", "fovea_x", "fovea_y"), _REAL)
-    | {"exudate_area_da": _REAL, "nearest_exudate_dd": _REAL, "dme_grade": _INTEGER}
-    | dict.fromkeys(PLACEMENT, _REAL)
-    | {"mask_level": _INTEGER, "slot": _INTEGER, "nonzero": _INTEGER},
+    FINDINGS: _FINDINGS,
+    RUNS: _FINDINGS
+    | {"score": _REAL, "exudates_found": _FLAG, "dme_grade": _INTEGER}
+    | {"slot": _INTEGER, "nonzero": _INTEGER},
+    MASKS: {"photo_id": _TEXT, **_BLOB},
     METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn"), _INTEGER),
     FEATURES: {"photo_id": _TEXT, "values": pa.list_(pa.field("element", _REAL))},
 }
@@ -63,7 +81,7 @@ FLAT = tuple(kind for kind in _COLUMNS if kind not in NESTED)
 LESIONS = pa.schema(
     {"photo_id": _TEXT, "lesion": _INTEGER, "x": _REAL, "y": _REAL}
     | dict.fromkeys(("left", "top", "width", "height", "area_pixels"), _INTEGER)
-    | {"confidence": _REAL, "area_da": _REAL, "fovea_distance_dd": _REAL}
+    | {"confidence": _REAL, "area_da": _REAL, "fovea_distance_dd": _REAL, "lesion_type": _TEXT}
 )
 
 
@@ -87,5 +105,5 @@ def section_of(batch: str) -> str:
     return batch.rpartition("/")[0]
 
 
-def run_section(run: str) -> str:
-    return f"{RUNS}/{run}"
+def has_lesions(row: dict[str, Any]) -> bool:
+    return any(row.get(column) for column in COUNT_COLUMNS.values())

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from exudask.arrays import Array
 from exudask.errors import Damaged
+from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.backend import Backend
 from exudask.store.batch import Row
@@ -69,15 +70,12 @@ class Snapshot:
         """A photograph's, mask's or model's file."""
         return self._following(self.reader.blob, row)
 
-    def probability(self, row: Row) -> Array:
+    def probability(self, row: Row, lesion_type: str = EXUDATES) -> Array:
         """A result's (side, side) uint16 map."""
-        return self._following(self.reader.probability, row)
-
-    def mask(self, row: Row) -> Array:
-        return self._following(self.reader.mask, row)
+        return self._following(partial(self.reader.probability, lesion_type=lesion_type), row)
 
     def lesions(self, rows: list[Row]) -> pa.Table:
-        """The lesions of some results, batch by batch."""
+        """The candidate lesions of some results, batch by batch."""
         by_batch: dict[str, list[Row]] = {}
         for row in rows:
             by_batch.setdefault(row["batch"], []).append(row)

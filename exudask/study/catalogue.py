@@ -1,7 +1,7 @@
 """The sections joined into one row for every photograph given."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exudask.lesion_types import LESION_TYPES
 from exudask.store import sections
 from exudask.store.batch import Row
+from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
+from exudask.study.decisions import run_results
 from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
 from exudask.study.results_table import results_table
-from exudask.study.selection import rows_since, rows_where
+from exudask.study.selection import as_text, rows_since, rows_where
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Item:
     photo: Row
     result: Row | None
     truth: Row | None
+    #: The rows of its ground truth of other lesion types than exudates, by type.
+    masks: Mapping[str, Row] = field(default_factory=dict)
 
 
 class Catalogue:
@@ -39,7 +44,8 @@ class Catalogue:
         brief: bool = False,
     ) -> None:
         """`brief` reads only what `status` and `counts` need. `photos` are its `live_photos`."""
-        self.store, self.run, self._brief = store, run, brief
+        self.store, self._brief = store, brief
+        self.run = find_run(store, run=run) if run else None
         self.listing_unfinished = store.state.listing_unfinished
         # The queue first: if a writer moves on meanwhile, its files turn up among the photographs.
         queue = store.table(sections.QUEUE)
@@ -56,13 +62,25 @@ class Catalogue:
     @cached_property
     def results(self) -> pa.Table:
         """Aligned with `photos`, as `truth` is."""
-        section = sections.run_section(self.run or "")
-        needed = ("status", "exudates_found") if self._brief else ()
-        return aligned(self.store.table(section, needed), self._photos["photo_id"])
+        ids, groups = self._photos["photo_id"], None
+        if self.run and self.run.rule and (by := self.run.rule.by):
+            given = Catalogue(self.store, None).table
+            texts = as_text(given[by]) if by in given else pd.Series("", given.index)
+            by_id = pa.table({"photo_id": given["photo_id"], "text": texts})
+            groups = aligned(by_id, ids.cast(by_id["photo_id"].type))["text"].combine_chunks()
+        return run_results(self.store, self.run, ids, groups, brief=self._brief)
 
     @cached_property
     def truth(self) -> pa.Table:
         return aligned(self.store.table(sections.TRUTH), self._photos["photo_id"])
+
+    @cached_property
+    def _masks(self) -> dict[str, dict[str, Row]]:
+        masks: dict[str, dict[str, Row]] = {}
+        for name in LESION_TYPES[1:]:
+            for row in self.store.table(f"{sections.MASKS}/{name}").to_pylist():
+                masks.setdefault(row["photo_id"], {})[name] = row
+        return masks
 
     @cached_property
     def status(self) -> pa.ChunkedArray:
@@ -70,18 +88,31 @@ class Catalogue:
         return pc.if_else(pc.not_equal(self._photos["error"], ""), "failed", judged)
 
     def counts(self) -> dict[str, int]:
-        counts = dict.fromkeys(("ok", "ungradable", "failed", "pending"), 0)
-        counts |= {
-            each["values"]: each["counts"] for each in pc.value_counts(self.status).to_pylist()
-        }
+        counts = _tally(self.status)
         counts["pending"] += self.unread.num_rows
         return counts | {"flagged": pc.sum(self.results["exudates_found"], min_count=0).as_py()}
+
+    def outcomes(self, photo_ids: pa.ChunkedArray) -> dict[str, int]:
+        """How many of these photographs were screened, and were flagged, ungradable or failed."""
+        results = self.results.filter(pc.is_in(self._photos["photo_id"], photo_ids))
+        statuses = _tally(results["status"])
+        return {
+            "screened": statuses["ok"] + statuses["ungradable"],
+            "flagged": pc.sum(results["exudates_found"], min_count=0).as_py(),
+            "ungradable": statuses["ungradable"],
+            "failed": statuses["failed"],
+        }
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """The table that users get, sorted by source. Its index is the position in `photos`."""
         return results_table(
-            self.photos, self.results, self.truth, self.status, self.unread, self.run
+            self.photos,
+            self.results,
+            self.truth,
+            self.status,
+            self.unread,
+            self.run and self.run.name,
         )
 
     def select(self, where: Mapping[str, str] | None = None, since: object = None) -> pd.DataFrame:
@@ -102,4 +133,11 @@ class Catalogue:
             sources = rows["source"].iloc[start : start + 1024]
             for source, photo, *others in zip(sources, *parts, strict=True):
                 result, truth = (row if row["photo_id"] else None for row in others)
-                yield Item(source, photo, result, truth)
+                yield Item(source, photo, result, truth, self._masks.get(photo["photo_id"], {}))
+
+
+def _tally(statuses: pa.ChunkedArray) -> dict[str, int]:
+    counts = dict.fromkeys(("ok", "ungradable", "failed", "pending"), 0)
+    return counts | {
+        each["values"]: each["counts"] for each in pc.value_counts(statuses).to_pylist()
+    }

@@ -18,7 +18,7 @@ def by_eye(table: pd.DataFrame) -> pd.DataFrame:
     patient = patient_column(table, None)
     side = table.get("eye", table["laterality"])
     side = side.mask(side == "", table["laterality"]).str.strip().str.lower()
-    if patient is None or (len(table) and (side == "").all()):
+    if len(table) and ((table[patient] == "").all() or (side == "").all()):
         raise UsageError(
             "A summary by eye needs the columns patient and eye, from a table of paths."
         )

@@ -6,9 +6,11 @@ from exudask.arrays import Array
 from exudask.errors import UsageError
 from exudask.inputs.masks import decode_mask
 from exudask.inputs.photos import decode
+from exudask.lesion_types import EXUDATES, LEVEL_COLUMNS
 from exudask.retina.frame import Transform, frame_file
 from exudask.retina.lesions import original_mask
 from exudask.store import sections
+from exudask.store.batch import Row
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Item
 
@@ -22,31 +24,47 @@ def frame_of(store: Snapshot, item: Item, side: int) -> tuple[Array, Transform]:
     return frame_file(store.blob(item.photo), side, index=item.photo["page"])
 
 
-def is_outlined(item: Item) -> bool:
-    """Whether every pixel's truth is known."""
-    return bool(item.truth and (item.truth["length"] or item.truth["label"] == "no"))
+def truth_row(item: Item, lesion_type: str = EXUDATES) -> Row | None:
+    """The row of a mask that the photograph was given, if there is one."""
+    row = item.truth if lesion_type == EXUDATES else item.masks.get(lesion_type)
+    return row if row and row["length"] else None
 
 
-def truth_of(store: Snapshot, item: Item) -> Array:
-    """The (height, width) bool truth of an outlined photograph."""
-    if not is_outlined(item):
-        raise UsageError(f"{item.source} has no mask, and is not labelled as having no exudates.")
-    if item.truth and item.truth["length"]:
-        return decode_mask(store.blob(item.truth))
+def is_outlined(item: Item, lesion_type: str = EXUDATES) -> bool:
+    """Whether every pixel's truth is known. A mask that a label has overruled does not count."""
+    truth = item.truth or {}
+    if lesion_type != EXUDATES:
+        return bool(truth_row(item, lesion_type)) or truth.get("retinopathy") == 0
+    return not truth.get("overruled") and bool(truth_row(item) or truth.get("label") == "no")
+
+
+def truth_of(store: Snapshot, item: Item, lesion_type: str = EXUDATES) -> Array:
+    """The (height, width) bool truth of a photograph that is outlined, or has a mask."""
+    if row := truth_row(item, lesion_type):
+        return decode_mask(store.blob(row))
+    if not is_outlined(item, lesion_type):
+        raise UsageError(
+            f"{item.source} has no mask, and is not labelled as having no {lesion_type}."
+        )
     return np.zeros((item.photo["height"], item.photo["width"]), bool)
 
 
-def levels_of(store: Snapshot, item: Item) -> tuple[Array, Transform]:
+def levels_of(store: Snapshot, item: Item, lesion_type: str = EXUDATES) -> tuple[Array, Transform]:
     """An `ok` photograph's uint16 map at frame size, and where it lies in the original."""
     assert item.result
-    levels = store.probability(item.result)
+    levels = store.probability(item.result, lesion_type)
     place = [item.result[column] for column in sections.PLACEMENT]
     return levels, Transform(len(levels), item.photo["width"], item.photo["height"], *place)
 
 
-def mask_of(store: Snapshot, item: Item) -> Array:
+def mask_level_of(item: Item, lesion_type: str = EXUDATES) -> int | None:
+    """The level at which a photograph's mask starts, or None if that is empty."""
+    return item.result[LEVEL_COLUMNS[lesion_type]] if item.result else None
+
+
+def mask_of(store: Snapshot, item: Item, lesion_type: str = EXUDATES) -> Array:
     """An `ok` photograph's (height, width) bool mask."""
-    if not (item.result and item.result["mask_level"]):
+    if not (level := mask_level_of(item, lesion_type)):
         return np.zeros((item.photo["height"], item.photo["width"]), bool)
-    levels, transform = levels_of(store, item)
-    return original_mask(levels, item.result["mask_level"], transform)
+    levels, transform = levels_of(store, item, lesion_type)
+    return original_mask(levels, level, transform)

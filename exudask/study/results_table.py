@@ -7,13 +7,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exudask.inputs.locations import printable
+from exudask.store import sections
+from exudask.study.visit_columns import with_visit_columns
 
 RESULT_COLUMNS = [
     *("photo_id", "source", "uri", "sha256", "run", "screened_at", "status", "reason", "score"),
     *("exudates_found", "width", "height", "exudate_pixels", "lesions", "disc_x", "disc_y"),
     *("disc_diameter", "fovea_x", "fovea_y", "exudate_area_da", "nearest_exudate_dd", "dme_grade"),
     *("duplicate_of", "laterality", "camera", "label"),
+    *("referral_score", "referral_suggested", "haemorrhage_count", "microaneurysm_count"),
+    *("soft_exudate_count", "quality_score", "laterality_seen", "patient", "eye", "taken_at"),
 ]
+#: Those that come from a run, and say nothing of the photograph itself.
+FOUND_COLUMNS = {
+    "run",
+    "referral_score",
+    "referral_suggested",
+    *sections.schema(sections.RUNS).names,
+}
+FOUND_COLUMNS = FOUND_COLUMNS.intersection(RESULT_COLUMNS) - {"photo_id"}
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
@@ -32,11 +44,11 @@ def results_table(
     columns["reason"] = pc.if_else(failed, photos["error"], pc.fill_null(columns["reason"], ""))
     columns |= {"status": status, "label": truth["label"]}
     columns |= {name: photos[name] for name in ("pseudonym", "page", "pages")}
-    waiting = unread.select(["source", "uri", "pseudonym"])
+    waiting = unread.select(["source", "uri", "pseudonym", "patient", "eye", "taken_at"])
     waiting = waiting.append_column("status", pa.repeat("pending", unread.num_rows))
     both = pa.concat_tables([pa.table(columns), waiting], promote_options="default")
     table = both.to_pandas(types_mapper=_NULLABLE.get)
-    text = ["photo_id", "sha256", "reason", "laterality", "camera", "label"]
+    text = ["photo_id", "sha256", "reason", "laterality", "camera", "label", "laterality_seen"]
     table[text] = table[text].fillna("")
     table["run"] = run or ""
     table["source"] = _shown_sources(table)
@@ -47,7 +59,8 @@ def results_table(
     table["duplicate_of"] = _duplicates(table)
     given = pa.chunked_array([*photos["columns"].chunks, *unread["columns"].chunks], pa.string())
     carried = _expand(given).combine_first(_expand(truth["columns"]))
-    return _with_carried(table[RESULT_COLUMNS], carried)
+    table, carried = with_visit_columns(table[RESULT_COLUMNS], carried)
+    return _with_carried(table, carried)
 
 
 def _shown_sources(table: pd.DataFrame) -> pd.Series:

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from exudask.errors import UsageError
-
-_PATIENT_COLUMNS = ("patient", "patient_id", "patient id", "patientid", "subject", "subject_id")
+from exudask.inputs.visit_columns import read_eye
 
 
 def rows_where(table: pd.DataFrame, where: Mapping[str, str]) -> pd.DataFrame:
@@ -28,10 +27,13 @@ def column_named(table: pd.DataFrame, name: str) -> str:
     return column
 
 
-def patient_column(table: pd.DataFrame, chosen: str | None) -> str | None:
-    if chosen is not None:
-        return column_named(table, chosen)
-    return next((name for name in _PATIENT_COLUMNS if name in table.columns), None)
+def patient_column(table: pd.DataFrame, chosen: str | None) -> str:
+    return "patient" if chosen is None else column_named(table, chosen)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """A column's values as options and calibrations spell them."""
+    return column.astype("string").fillna("")
 
 
 def _equals(column: pd.Series, value: str) -> pd.Series:
@@ -39,12 +41,14 @@ def _equals(column: pd.Series, value: str) -> pd.Series:
         value = {"true": "True", "yes": "True", "false": "False", "no": "False"}.get(
             value.lower(), value
         )
-    return column.astype("string").fillna("") == value
+    if column.name == "eye" and (side := read_eye(value)):
+        return column.isin([each for each in column.unique() if read_eye(each) == side])
+    return as_text(column) == value
 
 
 def _moment(since: object) -> pd.Timestamp:
     try:
         moment = pd.to_datetime(str(since), format="ISO8601")
+        return pd.Timestamp(moment.to_pydatetime().astimezone())
     except ValueError:
         raise UsageError(f"--since takes a date such as 2027-01-31, not {since!r}.") from None
-    return pd.Timestamp(moment.to_pydatetime().astimezone())

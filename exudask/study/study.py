@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
-from exudask.methods.registry import DEFAULT_METHOD, method_type
+from exudask.lesion_types import COUNT_COLUMNS, EXUDATES, LESION_TYPES, lesion_type_named
+from exudask.methods.registry import load_method
 from exudask.retina.lesions import LEVELS
 from exudask.store import sections
 from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Catalogue, Item
-from exudask.study.items import frame_of, mask_of, photo_of, truth_of
+from exudask.study.items import frame_of, mask_level_of, mask_of, photo_of, truth_of
 
 if TYPE_CHECKING:
     import dask.array as da
@@ -29,7 +31,13 @@ _PHOTOS_PER_PART = 2048
 
 
 class Study:
-    """One run of a store, as it stood when it was opened. Nothing is read until it is used."""
+    """One run of a store, as it stood when it was opened. Nothing is read until it is used.
+
+    Its maps, masks, lesions and ground truth are those of one `lesion_type`.
+
+    >>> study = exudask.open("study.zarr", where={"referral_suggested": "yes"})
+    >>> study.table["score"].max(), study.probabilities.mean(axis=0).compute().shape
+    """
 
     def __init__(
         self,
@@ -39,9 +47,12 @@ class Study:
         run: str | None = None,
         where: Mapping[str, str] | None = None,
         since: object = None,
+        lesion_type: str = EXUDATES,
     ) -> None:
         self.store = Snapshot.open(store)
         self.run = find_run(self.store, method=method, run=run)
+        outlined = self.run.lesion_types if self.run else LESION_TYPES
+        self.lesion_type = lesion_type_named(lesion_type, outlined)
         self._where, self._since = where, since
 
     @cached_property
@@ -68,7 +79,7 @@ class Study:
 
         By default they are `judged` at the run's side, or in a store with no run, `readable`.
         """
-        side = side or (self.run.side if self.run else method_type(DEFAULT_METHOD).side)
+        side = side or (self.run.side if self.run else load_method().side)
         if rows is None:
             rows = self.judged if self.run else self.readable
         return self._stack(partial(_frame, side), rows, (side, side, 3), np.uint8)
@@ -76,24 +87,24 @@ class Study:
     @property
     def probabilities(self) -> da.Array:
         """(image, side, side) float32."""
-        return self._maps(_probability, np.float32)
+        return self._maps(partial(_probability, self.lesion_type), np.float32)
 
     @property
     def masks(self) -> da.Array:
         """(image, side, side) bool."""
-        return self._maps(_mask, bool)
+        return self._maps(partial(_mask, self.lesion_type), bool)
 
     @property
     def lesions(self) -> dd.DataFrame:
         """One row for every lesion."""
         import dask.dataframe as dd
 
-        read = partial(_lesions, self.store)
+        read = partial(_lesions, self.store, self.lesion_type)
         return dd.from_map(read, list(self._flagged_parts()), meta=read([]))
 
     def lesion_parts(self) -> Iterator[pd.DataFrame]:
         """`lesions`, a part at a time, without Dask."""
-        return (_lesions(self.store, items) for items in self._flagged_parts())
+        return (_lesions(self.store, self.lesion_type, items) for items in self._flagged_parts())
 
     def photo(self, source: str) -> Array:
         """One (height, width, 3) uint8 original."""
@@ -101,11 +112,11 @@ class Study:
 
     def mask(self, source: str) -> Array:
         """One judged photograph's (height, width) bool mask."""
-        return mask_of(self.store, self._item(source, self.judged, "judged"))
+        return mask_of(self.store, self._item(source, self.judged, "judged"), self.lesion_type)
 
     def truth(self, source: str) -> Array:
         """One outlined photograph's (height, width) bool ground truth."""
-        return truth_of(self.store, self._item(source, self.readable, "readable"))
+        return truth_of(self.store, self._item(source, self.readable, "readable"), self.lesion_type)
 
     def _item(self, source: str, rows: pd.DataFrame, kind: str) -> Item:
         for item in self.catalogue.items(rows[rows["source"] == source]):
@@ -113,7 +124,7 @@ class Study:
         raise UsageError(f"The store has no {kind} photograph {source!r}.")
 
     def _flagged_parts(self) -> Iterator[list[Item]]:
-        flagged = self.judged[self.judged["lesions"] > 0]
+        flagged = self.judged[self.judged[COUNT_COLUMNS[self.lesion_type]] > 0]
         for start in range(0, max(1, len(flagged)), _PHOTOS_PER_PART):
             yield list(self.catalogue.items(flagged.iloc[start : start + _PHOTOS_PER_PART]))
 
@@ -166,16 +177,21 @@ def _frame(side: int, store: Snapshot, item: Item) -> Array:
     return frame_of(store, item, side)[0]
 
 
-def _probability(store: Snapshot, item: Item) -> Array:
-    return np.asarray(store.probability(item.result or {}) / np.float32(LEVELS))
+def _probability(lesion_type: str, store: Snapshot, item: Item) -> Array:
+    return np.asarray(store.probability(item.result or {}, lesion_type) / np.float32(LEVELS))
 
 
-def _mask(store: Snapshot, item: Item) -> Array:
-    return store.mask(item.result or {})
+def _mask(lesion_type: str, store: Snapshot, item: Item) -> Array:
+    levels, level = (
+        store.probability(item.result or {}, lesion_type),
+        mask_level_of(item, lesion_type),
+    )
+    return levels >= level if level else np.zeros(levels.shape, bool)
 
 
-def _lesions(store: Snapshot, items: list[Item]) -> pd.DataFrame:
-    lesions = store.lesions([item.result for item in items if item.result]).to_pandas()
+def _lesions(store: Snapshot, lesion_type: str, items: list[Item]) -> pd.DataFrame:
+    candidates = store.lesions([item.result for item in items if item.result])
+    lesions = candidates.filter(pc.field("lesion_type") == lesion_type).to_pandas()
     sources = {item.photo["photo_id"]: item.source for item in items}
     lesions["source"] = lesions["photo_id"].map(sources).astype(lesions["photo_id"].dtype)
     return lesions.sort_values(["source", "lesion"], ignore_index=True)[LESION_COLUMNS]

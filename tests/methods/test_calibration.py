@@ -11,7 +11,7 @@ def test_the_score_is_a_logistic_fit_and_the_threshold_just_reaches_the_sensitiv
     positive = np.arange(4000) < 1000
     evidence = np.random.default_rng(0).normal(positive * 3.0, 2)
     calibration = fit_calibration(evidence, positive, sensitivity)
-    reference = LogisticRegression(C=1e9).fit(evidence[:, None], positive)
+    reference = LogisticRegression(alpha=0).fit(evidence[:, None], positive)
     assert calibration.slope == pytest.approx(reference.coef_.item(), rel=0.02)
     assert calibration.intercept == pytest.approx(reference.intercept_.item(), rel=0.02)
     assert (

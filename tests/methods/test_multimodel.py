@@ -60,9 +60,10 @@ def test_the_papers_outline_is_otsus_candidates_and_changes_no_score():
     usual, papers = (
         load_method("multimodel", settings={"outline": o}) for o in ("texture", "otsu")
     )
-    levels, evidence = papers.run(eye(3)[0])
+    reading = papers.run(eye(3)[0])
+    levels, evidence = reading.exudates, reading.evidence
     assert ((levels > 2**15) == (staged(3).candidates >= 2)).all()
-    assert evidence == usual.run(eye(3)[0])[1]
+    assert evidence == usual.run(eye(3)[0]).evidence
 
 
 def test_candidate_features_describe_the_candidates():
@@ -128,7 +129,8 @@ def test_a_featureless_frame_has_finite_features_and_no_candidates(field):
     method = load_method("multimodel")
     with np.errstate(divide="raise", invalid="raise"):
         assert np.isfinite(method.describe(frame)).all()
-    levels, evidence = method.run(frame)
+    reading = method.run(frame)
+    levels, evidence = reading.exudates, reading.evidence
     assert not levels.any()
     assert evidence < 0
 
@@ -144,7 +146,7 @@ def test_the_bundled_model_tells_the_eyes_apart_and_empties_a_negative_mask():
 def test_evidence_is_the_classifiers_log_odds():
     method = load_method("multimodel")
     expected = Classifier(**method.model.arrays).log_odds(in_set(described(3)[None], "spots"))
-    assert method.run(eye(3)[0])[1] == pytest.approx(expected[0])
+    assert method.run(eye(3)[0]).evidence == pytest.approx(expected[0])
 
 
 def test_the_bundled_model_never_scores_stronger_spots_lower():

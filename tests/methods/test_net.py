@@ -73,7 +73,7 @@ def test_a_stack_equals_its_photographs_one_by_one(net):
     stack = net.predict(da.from_array(frames, chunks=(2, -1, -1, -1))).probability.compute()
     assert (stack.shape, stack.dtype) == (frames.shape[:3], np.float32)
     for frame, probability in zip(frames, stack, strict=True):
-        np.testing.assert_array_equal(net.quantise(probability), net.run(frame)[0])
+        np.testing.assert_array_equal(net.quantise(probability), net.run(frame).exudates)
     assert not stack[~in_field(frames)].any()
 
 
@@ -82,7 +82,7 @@ def test_skipping_empty_rows_moves_nothing(net, rows):
     frame, truth = framed(0, clusters=6)
     frame[rows], truth[rows] = 0, 0
     whole = run_network(net.model, detail(frame)[None])[0, 0] > 0
-    assert dice(net.run(frame)[0] > 32767, whole) > 0.95
+    assert dice(net.run(frame).exudates > 32767, whole) > 0.95
 
 
 def test_detail_ignores_exposure_and_lighting():

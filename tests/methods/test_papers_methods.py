@@ -67,7 +67,7 @@ def test_a_stack_equals_its_photographs_one_by_one(name):
     lazy = method.predict(frames).probability
     assert (lazy.dtype, lazy.chunks) == (np.float32, frames.chunks[:3])
     for together, clusters in zip(lazy.compute(), (3, 0), strict=True):
-        np.testing.assert_array_equal(method.quantise(together), result(name, clusters)[0])
+        np.testing.assert_array_equal(method.quantise(together), result(name, clusters).exudates)
 
 
 @pytest.mark.parametrize(
@@ -76,13 +76,14 @@ def test_a_stack_equals_its_photographs_one_by_one(name):
 @pytest.mark.parametrize("level", [0, 255])
 def test_a_blank_frame_has_no_exudates(name, settings, level):
     method = load_method(name, settings=settings)
-    levels, _ = method.run(np.full((method.side, method.side, 3), level, np.uint8))
+    levels = method.run(np.full((method.side, method.side, 3), level, np.uint8)).exudates
     assert levels.max() < method.model.mask_threshold * 65535
 
 
 def test_the_coarse_result_holds_the_fine_one_and_has_its_score():
     method = load_method("fcm", settings={"stage": "coarse"})
-    coarse, evidence = method.run(eye(method.side, 3)[0])
+    reading = method.run(eye(method.side, 3)[0])
+    coarse, evidence = reading.exudates, reading.evidence
     fine, fine_evidence = result("fcm", 3)
     assert coarse[fine > 0].all() and (coarse > 0).sum() > 2 * (fine > 32767).sum()
     assert evidence == pytest.approx(fine_evidence, abs=0.05)
@@ -91,7 +92,7 @@ def test_the_coarse_result_holds_the_fine_one_and_has_its_score():
 def test_the_published_form_of_fcm_finds_painted_exudates():
     method = load_method("fcm", settings=PUBLISHED_FCM)
     frame, truth, _ = eye(method.side, 3)
-    found = method.run(frame)[0] > 32767
+    found = method.run(frame).exudates > 32767
     assert found[truth].mean() > 0.5 and found.mean() < 0.005
 
 
@@ -100,10 +101,10 @@ def test_stages_end_in_the_methods_own_result():
     features, segmentation = fcm.stages(eye(fcm.side, 3)[0])
     assert np.unique(segmentation.clusters[features.searched]).tolist() == list(range(8))
     assert not (features.kept_edges & features.disc).any()
-    np.testing.assert_array_equal(fcm.quantise(segmentation.probability), result("fcm", 3)[0])
+    np.testing.assert_array_equal(fcm.quantise(segmentation.probability), result("fcm", 3).exudates)
     stages = fsvm.stages(eye(fsvm.side, 3)[0])
     assert len(stages.planes) == len(fsvm.settings.names) and 0 < stages.passed.mean() < 0.3
-    np.testing.assert_array_equal(fsvm.quantise(stages.probability), result("fsvm", 3)[0])
+    np.testing.assert_array_equal(fsvm.quantise(stages.probability), result("fsvm", 3).exudates)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +143,7 @@ def test_a_large_real_plaque_is_found_whole(name, data):
     method, folder = load_method(name), data / "idrid/segmentation/train"
     frame, transform = frame_file((folder / "images/IDRiD_13.jpg").read_bytes(), method.side)
     truth = transform.mask_to_frame(np.asarray(Image.open(folder / "exudates/IDRiD_13_EX.tif")) > 0)
-    found = method.run(frame)[0] >= method.model.mask_threshold * 65535
+    found = method.run(frame).exudates >= method.model.mask_threshold * 65535
     assert dice(found, truth >= 0.5) > 0.6
 
 

@@ -41,7 +41,7 @@ def test_anything_else_is_one_sentence(data):
 
 def test_a_newer_model_asks_for_an_upgrade(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_module, "FORMAT_VERSION", 2)
+        patch.setattr(model_module, "FORMAT_VERSION", 3)
         newer = MODEL.to_bytes()
     with pytest.raises(exudask.ExudaskError, match="upgrade"):
         Model.from_bytes(newer)

@@ -10,14 +10,15 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.features.stack import computed_parts, per_image, stack_of
-from exudask.methods.base import Method, Prediction
+from exudask.methods.abilities import TrainableMethod
+from exudask.methods.base import Prediction
 from exudask.methods.pixels.clustering import ClusterSettings, Segmentation, segment
 from exudask.methods.pixels.edge_features import SIDE, EdgeFeatures, edge_features
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
 
 
-class ClusteringMethod(Method[ClusterSettings]):
+class ClusteringMethod(TrainableMethod[ClusterSettings]):
     name = "fcm"
     side = SIDE
     settings_type = ClusterSettings

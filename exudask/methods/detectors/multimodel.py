@@ -8,7 +8,8 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.features.stack import computed, computed_parts, stack_of
-from exudask.methods.base import Method, Prediction
+from exudask.methods.abilities import DescribingMethod, TrainableMethod
+from exudask.methods.base import Prediction
 from exudask.methods.training import Cohort
 from exudask.methods.whole_photo.classifier import Classifier
 from exudask.methods.whole_photo.feature_sets import FEATURE_SETS, photo_features
@@ -17,7 +18,7 @@ from exudask.methods.whole_photo.stages import SIDE, Stages, stages
 from exudask.models.model import Model
 
 
-class MultimodelMethod(Method[Settings]):
+class MultimodelMethod(TrainableMethod[Settings], DescribingMethod[Settings]):
     name = "multimodel"
     side = SIDE
     settings_type = Settings

@@ -7,7 +7,8 @@ import dask.array as da
 import numpy as np
 
 from exudask.features.stack import per_image
-from exudask.methods.base import Method, Prediction
+from exudask.methods.abilities import TrainableMethod
+from exudask.methods.base import Prediction
 from exudask.methods.network.inference import exudate_probability
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
@@ -22,10 +23,11 @@ class Settings:
     tiles: int = 400
 
 
-class Net(Method[Settings]):
+class Net(TrainableMethod[Settings]):
     name = "net"
     side = 1280
     settings_type = Settings
+    training_settings = ("steps", "learning_rate", "tiles")
     fine_tunes = True
 
     def predict(self, frames: da.Array) -> Prediction:

@@ -11,7 +11,7 @@ from exudask.arrays import Array
 from exudask.errors import ExudaskError, UsageError
 from exudask.methods.network.inference import exudate_probability
 from exudask.methods.network.scenes import Scene
-from exudask.methods.training import Cohort, Example, split_folds
+from exudask.methods.training import Cohort, Example, Truth, split_folds
 from exudask.models.model import Model
 
 log = logging.getLogger(__name__)
@@ -60,10 +60,10 @@ def _alternate(examples: Sequence[Example], seed: int) -> list[Example]:
 
 
 def draw_tiles(
-    model: Model, count: int, frame: Array, truth: Array | None, rng: np.random.Generator
+    model: Model, count: int, frame: Array, truth: Truth, rng: np.random.Generator
 ) -> list[Scene]:
     """Tiles at lesions, at the model's false alarms and anywhere, in turn."""
-    scene = Scene.of(frame, truth)
+    scene = Scene.of(frame, truth.get("exudates"))
     scene.review(exudate_probability(model, frame))
     anywhere = rng.uniform(0.15, 0.85, (count, 2)) * len(frame)
     aims = [places for places in (scene.lesions, scene.mistakes, anywhere) if len(places)]

@@ -15,7 +15,8 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.features.stack import computed, per_image, stack_of
-from exudask.methods.base import Method, Prediction
+from exudask.methods.abilities import TrainableMethod
+from exudask.methods.base import Prediction
 from exudask.methods.pixels.two_stages import Arrays, Learner, first_odds, scaled, sigmoid
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
@@ -40,7 +41,7 @@ class PixelStages:
     probability: Array
 
 
-class PixelClassifier[SettingsT](Method[SettingsT]):
+class PixelClassifier[SettingsT](TrainableMethod[SettingsT]):
     floor: ClassVar[float] = 1e-4
 
     @abstractmethod

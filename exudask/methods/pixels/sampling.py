@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from exudask.arrays import Array
+from exudask.lesion_types import EXUDATES
 from exudask.methods.pixels.two_stages import Arrays, Trainable, first_odds, sigmoid
-from exudask.methods.training import Cohort, Example, shuffled
+from exudask.methods.training import Cohort, Example, Truth, shuffled
 
 _MOST_PIXELS = 200_000
 _MOST_FROM_ONE = 10_000
@@ -70,13 +71,12 @@ def _draw_frame(
     scout: Arrays | None,
     quota: int,
     frame: Array,
-    truth: Array | None,
+    truth: Truth,
     rng: np.random.Generator,
 ) -> Sample:
-    assert truth is not None
     planes, searched = method.frame_planes(frame)
     pixels = np.flatnonzero(searched)
-    exudate = truth.ravel()[pixels] >= 0.5
+    exudate = truth[EXUDATES].ravel()[pixels] >= 0.5
     chance = np.ones(len(pixels))
     if scout is not None:
         # The root spreads the draw from the worst mistakes down to the merely doubtful.

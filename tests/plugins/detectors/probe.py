@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from exudask.methods.base import Method, Prediction
+from exudask.methods.abilities import DescribingMethod
+from exudask.methods.base import Prediction
 from exudask.retina.frame import in_field
 
 
@@ -19,7 +20,7 @@ class Settings:
     pause: float = 0.0
 
 
-class Probe(Method):
+class Probe(DescribingMethod):
     name = "probe"
     side = 512
     peak_pixels = 32
