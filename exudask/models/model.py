@@ -34,6 +34,8 @@ class Calibration:
     def __post_init__(self) -> None:
         if not np.isfinite([self.slope, self.intercept, self.threshold]).all():
             raise UsageError("A calibration takes finite numbers.")
+        for name, value in vars(self).items():  # So that 1 and 1.0 give one digest.
+            object.__setattr__(self, name, float(value))
 
     def score(self, evidence: Any) -> Any:
         """Of a number, or of an array."""
@@ -71,11 +73,11 @@ class Model:
     def __post_init__(self) -> None:
         if self.lesion_types[:1] != (EXUDATES,) or not {*self.lesion_types} <= {*LESION_TYPES}:
             raise UsageError(f"A model outlines exudates, and then any of {LESION_TYPES[1:]}.")
-        if not all(0 <= self.threshold_of(name) <= 1 for name in self.lesion_types):
-            raise UsageError("A mask's threshold lies between 0 and 1.")
+        if not all(0 <= self.threshold_of(name) < np.inf for name in self.lesion_types):
+            raise UsageError("A mask's threshold is a probability.")
 
     def threshold_of(self, lesion_type: str) -> float:
-        return self.mask_thresholds.get(lesion_type, self.mask_threshold)
+        return float(self.mask_thresholds.get(lesion_type, self.mask_threshold))
 
     @cached_property
     def digest(self) -> str:

@@ -17,6 +17,8 @@ PHOTOS = "photos"
 SIGHTINGS = "sightings"
 TRUTH = "truth"
 FORGOTTEN = "forgotten"
+#: What the store remembers of earlier calls' options.
+SETTINGS = "settings"
 MODELS = "models"
 EVALUATIONS = "evaluations"
 #: These have several sections, such as `findings/<name>`.
@@ -43,6 +45,8 @@ _BLOB = {"offset": _INTEGER, "length": _INTEGER, "crc32": _INTEGER}
 _PLACE = {"key": _INTEGER, "uri": _TEXT, "columns": _TEXT, "pseudonym": _TEXT}
 # A clinic's clock, as it was written down: a visit's day must not move with the reader's zone.
 _PLACE |= {"patient": _TEXT, "eye": _TEXT, "taken_at": pa.timestamp("ms")}
+# Merging reorders batches, so `sequence` says in which order files were seen.
+_SEEN = {"sequence": _INTEGER, "header_read": _FLAG}
 
 _FINDINGS = (
     {"photo_id": _TEXT, "status": _TEXT, "reason": _TEXT, "screened_at": _TIME}
@@ -61,14 +65,15 @@ _COLUMNS = {
     PHOTOS: {"photo_id": _TEXT, "source": _TEXT, "sha256": _TEXT, **_PLACE}
     | {"page": _INTEGER, "pages": _INTEGER, "width": _INTEGER, "height": _INTEGER}
     | {"laterality": _TEXT, "camera": _TEXT, "error": _TEXT, "ingested_at": _TIME}
-    | {"mm_per_pixel": _REAL, "replaced": _FLAG, **_BLOB},
-    SIGHTINGS: {**_PLACE, "photo_id": _TEXT},
+    | {"mm_per_pixel": _REAL, "replaced": _FLAG, **_SEEN, **_BLOB},
+    SIGHTINGS: {**_PLACE, "photo_id": _TEXT, **_SEEN},
     TRUTH: {"photo_id": _TEXT, "label": _TEXT, "columns": _TEXT, **_BLOB}
     | {"overruled": _FLAG, "retinopathy": _INTEGER, "maculopathy": _FLAG, "referable": _FLAG},
-    FORGOTTEN: {"sha256": _TEXT},
+    FORGOTTEN: {"sha256": _TEXT, "lifted": _FLAG},
+    SETTINGS: {"name": _TEXT, "value": _TEXT},
     MODELS: {"digest": _TEXT, **_BLOB},
     EVALUATIONS: {"run": _TEXT, "summary": _TEXT},
-    FINDINGS: _FINDINGS,
+    FINDINGS: _FINDINGS | {"exudates_found": _FLAG},
     RUNS: _FINDINGS
     | {"score": _REAL, "exudates_found": _FLAG, "dme_grade": _INTEGER}
     | {"slot": _INTEGER, "nonzero": _INTEGER},

@@ -52,7 +52,12 @@ def test_a_conflict_stores_nothing_unless_it_is_meant(tmp_path):
         {"no": 2, "ungradable": 1},
         ["9x"],
     )
-    assert summary.status.outlined == 0
+    assert summary.truth.overruled == [
+        "in/000.jpg was yes",
+        "in/000.jpg keeps its mask, now unused",
+    ]
+    assert (exudask.open(store).truth("in/000.jpg") == picture(0)[1]).all()
+    assert exudask.evaluate(store, model=PROBE).runs.popitem()[1]["pixels"] is None
     assert rows(store)[["label", "site"]].values.tolist() == [
         ["no", "a"],
         ["no", "b"],

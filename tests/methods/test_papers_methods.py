@@ -47,7 +47,7 @@ def dice(found, truth):
 def test_finds_painted_exudates_and_little_else(name):
     method = load_method(name)
     frame, truth, transform = eye(method.side, 3)
-    (sick, strong), (healthy, weak) = result(name, 3), result(name, 0)
+    sick, healthy = result(name, 3).exudates, result(name, 0).exudates
     level, calibration = method.model.mask_threshold * 65535, method.model.calibration
     assert (sick >= level)[truth].mean() > 0.8
     # Chance is about 0.001.
@@ -55,7 +55,8 @@ def test_finds_painted_exudates_and_little_else(name):
     assert precision > (0.25 if name == "nearest" else 0.5)
     # The linear model also takes the gaps between this retina's vessels for exudate.
     assert (healthy >= level).mean() < (0.01 if name == "logistic" else 0.003)
-    assert strong > weak and calibration.score(strong) > calibration.threshold
+    strong, weak = (calibration.score(result(name, clusters).evidence) for clusters in (3, 0))
+    assert strong > calibration.threshold > weak
     x, y = map(round, transform.point_to_frame(*DISC))
     assert not sick[~in_field(frame)].any() and not sick[y - 20 : y + 20, x - 20 : x + 20].any()
 

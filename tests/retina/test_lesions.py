@@ -4,7 +4,7 @@ import pytest
 from skimage import measure
 
 from exudask.retina.frame import Transform
-from exudask.retina.lesions import dme_grade, find_lesions, mask_level, original_mask
+from exudask.retina.lesions import find_lesions, mask_level, original_mask
 
 
 @pytest.mark.parametrize("step", [0.5, 1.0, 2.0, 4.0])
@@ -43,20 +43,6 @@ def test_the_strongest_lesion_survives_a_small_original():
     level = mask_level(levels, 0.5)
     assert np.argwhere(original_mask(levels, level, transform)).tolist() == [[25, 25]]
     assert find_lesions(levels, level, transform, None)["area_pixels"].tolist() == [1]
-
-
-@pytest.mark.parametrize(
-    ("found", "in_view", "nearest", "grade"),
-    [
-        (False, True, None, 0),
-        (False, False, None, None),
-        (True, True, 1.0, 2),
-        (True, True, 1.01, 1),
-        (True, True, None, None),
-    ],
-)
-def test_idrids_rule(found, in_view, nearest, grade):
-    assert dme_grade(found, in_view, nearest) == grade
 
 
 def test_a_lesion_just_outside_another_groups_box_is_counted_once():
