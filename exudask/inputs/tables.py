@@ -8,13 +8,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from itertools import islice
+from itertools import islice, zip_longest
 
 import pandas as pd
 
 from exudask.errors import BadPhoto, UsageError
 from exudask.inputs import locations
 from exudask.inputs.formats import has_picture_extension
+from exudask.inputs.workbooks import read_sheets
 
 #: A row's line number, and its cells without the empty ones at its end.
 type Row = tuple[int, list[str]]
@@ -129,24 +130,21 @@ def _binary_rows(data: bytes, is_header: Recogniser, title: str) -> list[Row]:
             table = pd.read_parquet(io.BytesIO(data), dtype_backend="pyarrow")
             table = table.reset_index(drop=not any(table.index.names))
             return _sheet_rows([table.columns, *table.itertuples(index=False)])
-        book = pd.read_excel(
-            io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
+        book = read_sheets(data)
     except MemoryError, ImportError:
         raise
     except Exception:  # A damaged archive fails in many ways.
         raise UsageError(
             f"The table {title} is damaged, locked or in another format: save it as xlsx or CSV."
         ) from None
-    sheets = {name: _sheet_rows(sheet.itertuples(index=False)) for name, sheet in book.items()}
-    filled = [name for name, rows in sheets.items() if rows]
-    named = [name for name in filled if _named_header(sheets[name], is_header) is not None]
+    filled = list(filter(None, map(_sheet_rows, book)))
+    named = [rows for rows in filled if _named_header(rows, is_header) is not None]
     if len(candidates := named or filled) > 1:
         raise UsageError(
             f"The table {title} has {len(candidates)} sheets that could be meant: "
             "save the right one by itself."
         )
-    return sheets[candidates[0]] if candidates else []
+    return candidates[0] if candidates else []
 
 
 def _sheet_rows(values: Iterable[Iterable[object]]) -> list[Row]:
@@ -174,8 +172,28 @@ def _named_header(rows: list[Row], is_header: Recogniser) -> int | None:
         if any(map(_names_picture, cells)):
             break
         if any(is_header(column_key(cell)) for cell in cells):
-            widths[place] = len(cells)
+            widths[place] = sum(map(bool, cells))
     return max(widths, key=widths.__getitem__, default=None)
+
+
+def _ends_in_total(body: list[Row]) -> bool:
+    """Whether the last row is a word and figures that count or add up the others."""
+    *above, last = (cells for _, cells in body)
+    word, *figures = filter(None, last)
+    if not all(re.fullmatch(r"[\d.,]+ ?%?( [^\W\d]+)*", cell) for cell in figures):
+        return False
+    if column_key(word) != "sum":
+        return column_key(word) in ("total", "totals", "grandtotal")
+    # Sum is a surname too, so its row has to lack what makes the others data.
+    columns = list(zip_longest(last, *above, fillvalue=""))
+    for cell, *others in columns:
+        if others and all(map(_names_picture, others)):
+            return cell in ("", word, str(len(others)))
+    return any(
+        cell.isdecimal() and int(cell) == sum(numbers) > max(numbers, default=0)
+        for cell, *others in columns
+        for numbers in [[int(other) for other in others if other.isdecimal()]]
+    )
 
 
 def _under_header(rows: list[Row], is_header: Recogniser, title: str) -> pd.DataFrame:
@@ -189,7 +207,7 @@ def _under_header(rows: list[Row], is_header: Recogniser, title: str) -> pd.Data
     else:
         # Tables that were pasted together repeat their header.
         body = [row for row in rows[place + 1 :] if row[1] != header]
-    if body and column_key(body[-1][1][0]) in ("total", "totals", "sum"):
+    if body and _ends_in_total(body):
         body = body[:-1]
     width = len(header) or max((len(cells) for _, cells in body), default=0)
     if wide := next((line for line, cells in body if len(cells) > width), None):

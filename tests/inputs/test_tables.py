@@ -99,6 +99,55 @@ def test_typed_cells_read_as_they_are_shown(tmp_path):
     assert read_table(tmp_path / "t.parquet")["a"].tolist() == ["1", ""]
 
 
+@pytest.mark.parametrize(
+    ("number", "shown", "text"),
+    [
+        (42, "0000", "0042"),
+        (12345, "0000", "12345"),
+        (42, '"P-"000;@', "P-042"),
+        (434765919, r"000\ 000\ 0000", "043 476 5919"),
+        (42, "General", "42"),
+        (1042, "#,##0.00", "1042"),
+        (4.5, "00", "4.5"),
+    ],
+)
+def test_identifiers_keep_the_zeros_that_a_sheet_shows(tmp_path, number, shown, text):
+    book = openpyxl.Workbook()
+    book.active.append(["patient"])
+    book.active.cell(2, 1, number).number_format = shown
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx")["patient"].tolist() == [text]
+
+
+def test_a_merged_cell_belongs_to_all_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Image"], ["patient", "image"], [7, "a.jpg"], [None, "b.jpg"], [None, "c.jpg"]):
+        book.active.append(row)
+    book.active["A3"].number_format = "000"
+    book.active.merge_cells("A1:B1")
+    book.active.merge_cells("A3:A4")
+    book.save(tmp_path / "t.xlsx")
+    assert [file.patient for file in discover([tmp_path / "t.xlsx"])] == ["007", "007", ""]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("name,path\nLi,a.jpg\nSum,b.jpg", 2),
+        ("name,path\nLi,a.jpg\nTotal,b.jpg", 2),
+        ("name,path\nLi,a.jpg\nSum,17", 2),
+        ("name,path\nLi,IM1\nSum,IM2", 2),
+        ("name,exudates\nLi,1\nWu,0\nSum,1", 3),
+        ("name,exudates\nLi,1\nWu,1\nSum,2", 2),
+        ("name,path\nLi,a.jpg\nSum,1", 1),
+        ("path,age\na.jpg,50\nSum:,50", 1),
+        (",path,age\n,a.jpg,50\n,Total,1 patient", 1),
+    ],
+)
+def test_a_total_is_dropped_but_not_a_patient_called_sum(written, content, rows):
+    assert len(read_table(written(content))) == rows
+
+
 def test_two_likely_sheets_are_ambiguous(tmp_path):
     workbook(tmp_path / "t.xlsx", ROWS, ROWS)
     with pytest.raises(UsageError, match="2 sheets"):
