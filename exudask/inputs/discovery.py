@@ -9,6 +9,7 @@ from itertools import chain
 
 from exudask.errors import StorageError, UsageError
 from exudask.inputs import formats, locations
+from exudask.inputs.folders import list_folder
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import locate, printable
 from exudask.inputs.visit_columns import DateOrder
@@ -45,7 +46,7 @@ def discover(
         if not given:
             raise UsageError("An input is empty: name a folder, file, glob, URL or table of paths.")
         address = locations.to_address(given)
-        folder, name = locations.split(address)
+        name = locations.split(address)[1]
         facts = _examine(address, title)
         is_table = facts is not None and facts.kind != "folder" and name.lower().endswith(_TABLES)
         if is_table:
@@ -62,10 +63,29 @@ def discover(
         ):
             streams.append(walk(address))
         else:
-            root = locations.canonical_folder(folder)
-            own = address if locations.is_web(address) else locations.join(root, name)
-            streams.append([found(own, name, root, facts)])
+            streams.append(_file(address, facts, walk))
     return chain.from_iterable(streams)
+
+
+def _file(address: str, facts: locations.Facts, walk: Callable[..., Walk]) -> Iterator[Found]:
+    folder, name = locations.split(address)
+    root = locations.canonical_folder(folder)
+    # On an object store, the name that was meant for a folder may be an object's too.
+    may_be_folder = locations.has_keys(address) and not formats.has_picture_extension(name)
+    if may_be_folder and _holds_anything(address):
+        yield from walk(address)
+        if address.endswith("/") or not facts.size:
+            return
+    if not locations.is_web(address):
+        address = address.rstrip("/") if locations.has_keys(address) else locations.join(root, name)
+    yield found(address, name, root, facts)
+
+
+def _holds_anything(address: str) -> bool:
+    try:
+        return bool(list_folder(address))
+    except PermissionError, FileNotFoundError:
+        return False
 
 
 def _is_glob(address: str) -> bool:

@@ -5,6 +5,7 @@ a chain of URLs, it is a percent-encoded `file://` URL instead. `locate` opens t
 """
 
 import os
+import posixpath
 import re
 import stat
 import unicodedata
@@ -17,12 +18,14 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 import fsspec
 
 from exudask.errors import UsageError
-from exudask.inputs.object_store import ObjectStore
+from exudask.inputs.object_store import Archived, ObjectStore
 from exudask.inputs.pictures import check_bytes
 
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 _SECRETS = re.compile(r"(?<=://)[^/?#]*@")
+# These have keys, not folders: "a//b", "a/./b" and both "a" and "a/b" are all possible.
+_KEYED = ("s3://", "s3a://", "gs://", "gcs://", "az://", "abfs://", "abfss://")
 
 Kind = Literal["file", "folder", "special"]
 
@@ -42,6 +45,10 @@ def is_url(address: str) -> bool:
 
 def is_web(address: str) -> bool:
     return address.startswith(("http://", "https://"))
+
+
+def has_keys(address: str) -> bool:
+    return address.startswith(_KEYED)
 
 
 def to_uri(address: str) -> str:
@@ -66,12 +73,16 @@ def locate(uri: str) -> tuple[Any, str]:
     scheme = address.partition(":")[0]
     # To read an object in parallel, s3fs would first ask for its size.
     options = {"max_concurrency": 1} if scheme == "s3" else {}
+    # fsspec would take a key with "::" in it for a chain of URLs.
+    head, *tail = re.split("(?=::)", address, maxsplit=1) if has_keys(address) else [address]
     try:
         # Others write while we read, so a listing is never reused.
-        system, path = fsspec.url_to_fs(address, use_listings_cache=False, **options)
+        system, path = fsspec.url_to_fs(head + "_" * len(tail), use_listings_cache=False, **options)
     except (ImportError, ValueError) as error:
         remedy = "install exudask with its s3 extra" if scheme == "s3" else error
         raise UsageError(f"Cannot open {scheme}:// addresses: {remedy}.") from None
+    if tail:
+        path = path.removesuffix("_") + tail[0]
     bucket = "/".join(printable(address).split("/")[:3])
     return (system if is_web(address) else ObjectStore(system, bucket)), path
 
@@ -103,7 +114,9 @@ def examine(address: str) -> Facts:
 def local_facts(status: os.stat_result) -> Facts:
     mode = status.st_mode
     kind: Kind = "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "special"
-    return Facts(kind, status.st_size, str(status.st_mtime_ns), status.st_mtime)
+    # A copy can keep the size and modification time of the file that it replaces, but not this.
+    stamp = f"{status.st_mtime_ns}-{status.st_ctime_ns}"
+    return Facts(kind, status.st_size, stamp, status.st_mtime)
 
 
 def remote_facts(details: dict[str, Any]) -> Facts:
@@ -132,6 +145,8 @@ def why_unreadable(error: Exception) -> str:
         if not is_web(str(error)) or cause is None or getattr(cause, "status", 0) == 404:
             return "no such file"
         return "the server refuses it or cannot be reached"
+    if isinstance(error, Archived):
+        return "it is archived: restore it, and run the same command again"
     if isinstance(error, PermissionError):
         return "permission to read it is denied"
     code = getattr(error, "errno", None)
@@ -155,8 +170,31 @@ def plain_path(address: str) -> str:
 
 def to_source(path: str) -> str:
     """A relative, `/`-separated NFC name that cannot climb out of a folder."""
-    parts = [part for part in printable(path).split("/") if part not in ("", ".", "..")]
+    parts = [
+        part
+        for part in printable(path).replace(os.sep, "/").split("/")
+        if part not in ("", ".", "..")
+    ]
     return unicodedata.normalize("NFC", "/".join(parts))
+
+
+def folder_name(address: str) -> str:
+    """What a folder is called in the sources of its files."""
+    if is_url(address):
+        return plain_path(address).rstrip("/").rpartition("/")[2]
+    return os.path.basename(os.path.normpath(address))  # noqa: PTH119
+
+
+def relative_to(folder: str, address: str) -> str:
+    """The path of what a table in `folder` names, as far as it can be told from that folder."""
+    if is_web(address):
+        return plain_path(address).partition("/")[2]
+    if is_url(address) or is_url(folder):
+        return posixpath.normpath(plain_path(address))
+    if not os.path.isabs(address):  # noqa: PTH117
+        return os.path.normpath(address)
+    (drive, path), (own_drive, own_path) = map(os.path.splitdrive, (address, folder))
+    return os.path.relpath(path, own_path) if drive.lower() == own_drive.lower() else path
 
 
 def split(address: str) -> tuple[str, str]:
@@ -178,20 +216,5 @@ def canonical_folder(address: str) -> str:
 
 def join(folder: str, name: str) -> str:
     name = quote(name) if is_web(folder) else name
-    return folder + name if folder.endswith("/") else f"{folder}/{name}"
-
-
-def list_folder(folder: str) -> dict[str, Facts | os.DirEntry[str] | None]:
-    """A folder's entries by name, with whatever the listing itself tells of each."""
-    if not is_url(folder):
-        with os.scandir(folder) as entries:
-            return {entry.name: entry for entry in entries}
-    system, path = locate(join(folder, ""))
-    listed: dict[str, Facts | os.DirEntry[str] | None] = {}
-    for details in system.ls(path, detail=True):
-        name = details["name"].strip("/").removeprefix(path.strip("/")).strip("/")
-        if not is_web(folder):
-            listed[name] = remote_facts(details)
-        elif not re.search("[/?#]", name):  # An index page also links to itself, sorted otherwise.
-            listed[unquote(name)] = None
-    return {name: facts for name, facts in listed.items() if name not in ("", ".", "..")}
+    separator = "/" if os.sep == "/" or is_url(folder) else os.sep
+    return folder + name if folder.endswith(separator) else f"{folder}{separator}{name}"

@@ -17,6 +17,8 @@ from exudask.errors import ExudaskError, StorageError
 # Between tries, each of which the client library may itself repeat.
 _PAUSES = (0.5, 2.0, 8.0)
 _BAD_CREDENTIALS = {
+    "401",
+    "AuthenticationFailed",
     "ExpiredToken",
     "InvalidAccessKeyId",
     "InvalidToken",
@@ -28,6 +30,10 @@ _NO_CREDENTIALS = {"NoCredentialsError", "PartialCredentialsError", "ProfileNotF
 
 class Denied(ExudaskError, PermissionError):
     """One request was refused, though the credentials may be good."""
+
+
+class Archived(Denied):
+    """One object is in cold storage."""
 
 
 class ObjectStore:
@@ -46,12 +52,12 @@ class ObjectStore:
                 try:
                     return request(*arguments, **options)
                 except Exception as error:
-                    self._raise_if_lasting(error)
+                    self._raise_if_lasting(error, options.get("mode"))
                 time.sleep(pause)
             try:
                 return request(*arguments, **options)
             except Exception as error:
-                self._raise_if_lasting(error)
+                self._raise_if_lasting(error, options.get("mode"))
                 raise StorageError(
                     f"{self._name} cannot be reached or keeps failing ({_code(error)}): "
                     "check the endpoint and the network, then run the same command again."
@@ -59,7 +65,7 @@ class ObjectStore:
 
         return patiently
 
-    def _raise_if_lasting(self, error: Exception) -> None:
+    def _raise_if_lasting(self, error: Exception, mode: str | None) -> None:
         code, name = _code(error), self._name
         if code == "NoSuchBucket":
             problem = f"There is no bucket {name}: create it, or correct its name."
@@ -71,7 +77,13 @@ class ObjectStore:
             problem = f"{name} cannot be used: its name or its endpoint is not valid."
         elif code == "PreconditionFailed":  # s3fs knows only Amazon's wording of it.
             raise FileExistsError(code) from None
-        elif isinstance(error, PermissionError):
+        elif code in ("NotImplemented", "501"):
+            if mode == "create":
+                raise NotImplementedError(code) from None
+            problem = f"The server of {name} does not support a request that is needed ({code})."
+        elif code in ("InvalidObjectState", "BlobArchived"):
+            raise Archived(f"An object in {name} is archived: restore it first.") from None
+        elif _is_refusal(error):
             raise Denied(f"{name} denies access: check the credentials and their rights.") from None
         elif isinstance(error, FileNotFoundError | FileExistsError | MemoryError):
             raise error
@@ -80,10 +92,17 @@ class ObjectStore:
         raise StorageError(problem) from None
 
 
+def _is_refusal(error: Exception) -> bool:
+    # Google's client says so only in words, and Azure's by a status.
+    in_words = type(error) is OSError and str(error).startswith("Forbidden")
+    return isinstance(error, PermissionError) or in_words or getattr(error, "status_code", 0) == 403
+
+
 def _code(error: Exception) -> str:
-    """S3's own name for an error, or else the name of its type."""
+    """S3's or Azure's own name for an error, Google's status, or else the name of its type."""
     for each in (error, error.__cause__):
         reply = getattr(each, "response", None)
         if isinstance(reply, dict) and reply.get("Error", {}).get("Code"):
             return str(reply["Error"]["Code"])
-    return type(error).__name__
+    code = getattr(error, "error_code", None) or getattr(error, "code", None)
+    return str(getattr(code, "value", code) or type(error).__name__)

@@ -1,8 +1,6 @@
 """A table of paths as input: one file a row, with the row's other columns."""
 
 import logging
-import os
-import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +11,10 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from exudask.errors import StorageError, UsageError
+from exudask.errors import UsageError
 from exudask.inputs import locations
-from exudask.inputs.formats import without_picture_extension
-from exudask.inputs.found import Found, found
-from exudask.inputs.locations import Facts
-from exudask.inputs.pairing import NameIndex
+from exudask.inputs.cell_paths import Resolver
+from exudask.inputs.found import Found
 from exudask.inputs.tables import chosen_column, column_key, picture_columns, read_table
 from exudask.inputs.visit_columns import (
     DateOrder,
@@ -77,7 +73,7 @@ def read_path_table(
             raise UsageError(f"Line {blank[0]} of the table {title} has no {ids!r}: fill it in.")
         # Other columns of file names would give away what the pseudonym hides.
         hidden |= {name for name in picture_columns(table) if name != ids}
-    resolve = _Resolver(locations.canonical_folder(locations.split(address)[0]))
+    resolve = Resolver(locations.canonical_folder(locations.split(address)[0]))
     visits = _Visits(table.drop(columns=list(hidden)), title, choices)
     if visits.patient:
         _refuse_shared_files(table[paths], table[visits.patient], resolve, title)
@@ -108,79 +104,8 @@ def _path_column(table: pd.DataFrame, title: str) -> str:
     return str(candidates[0])
 
 
-class _Resolver:
-    """Finds the file that a cell names, relative to the table's folder."""
-
-    def __init__(self, root: str) -> None:
-        self.root = root
-        self._canonical = cache(locations.canonical_folder)
-        self._names_in = cache(_names_in)
-
-    def __call__(self, cell: str) -> Found:
-        address = self._address(cell)
-        facts = _examine(address)
-        if isinstance(facts, str) and "\\" in cell:
-            cell = cell.replace("\\", "/")
-            address = self._address(cell)
-            facts = _examine(address)
-        source = self._source(cell)
-        if isinstance(facts, str) and not locations.is_web(address):
-            folder, name = locations.split(address)
-            alike = self._names_in(folder).find(name)[1]
-            if len(alike) > 1:
-                facts = f"{len(alike)} files fit this name: give it in full, with its extension"
-            elif alike:
-                address = locations.join(folder, alike[0])
-                source, facts = f"{posixpath.dirname(source)}/{alike[0]}", _examine(address)
-        return found(address, source, self.root, facts)
-
-    def likeness(self, cell: str) -> str:
-        """The same for all cells that may name one file, found without asking for the file."""
-        folder, name = locations.split(self._address(cell.replace("\\", "/")))
-        stem = without_picture_extension(normalize("NFKC", name).casefold())
-        return f"{folder}/{stem.removesuffix('.0').lstrip("'0")}"
-
-    def _address(self, cell: str) -> str:
-        if cell.startswith("file://"):
-            cell = locations.to_address(cell)
-        if locations.is_url(cell):
-            return cell
-        if locations.is_url(self.root) and not cell.startswith("/"):
-            folder, path = self.root, posixpath.normpath(cell)
-            while path.startswith("../"):
-                folder, path = locations.split(folder)[0], path[3:]
-            return locations.join(folder, path)
-        folder, name = os.path.split(posixpath.join(self.root, posixpath.expanduser(cell)))
-        return locations.join(self._canonical(folder), name)
-
-    def _source(self, cell: str) -> str:
-        if locations.is_web(cell):
-            return locations.plain_path(cell).partition("/")[2]
-        path = locations.plain_path(cell)
-        if path.startswith("/") and not locations.is_url(self.root):
-            return posixpath.relpath(path, self.root)
-        return posixpath.normpath(path)
-
-
-def _examine(address: str) -> Facts | str:
-    try:
-        return locations.examine(address)
-    except StorageError, MemoryError, ImportError:
-        raise
-    except Exception as error:  # Each object store has errors of its own.
-        return locations.why_unreadable(error)
-
-
-def _names_in(folder: str) -> NameIndex:
-    try:
-        names = locations.list_folder(folder)
-    except OSError:
-        names = {}
-    return NameIndex({name: [name] for name in names})
-
-
 def _refuse_shared_files(
-    paths: pd.Series, patients: pd.Series, resolve: _Resolver, title: str
+    paths: pd.Series, patients: pd.Series, resolve: Resolver, title: str
 ) -> None:
     """Only the few paths that look alike are looked up, to see whether they are one file."""
     alike: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
@@ -239,7 +164,7 @@ class _Visits:
 
 
 def _stream(
-    table: pd.DataFrame, paths: str, ids: str, hidden: set[str], resolve: _Resolver, visits: _Visits
+    table: pd.DataFrame, paths: str, ids: str, hidden: set[str], resolve: Resolver, visits: _Visits
 ) -> Iterator[Found]:
     names = list(table.columns)
     rows = (dict(zip(names, cells, strict=True)) for cells in table.itertuples(False, None))

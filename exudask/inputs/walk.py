@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from exudask.inputs import formats, locations
+from exudask.inputs.folders import Entry, list_folder
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import Facts
 
@@ -39,7 +40,7 @@ class Walk:
         read_exports: bool = False,
     ) -> None:
         self.root = locations.canonical_folder(root)
-        self.name = locations.plain_path(root if locations.is_url(root) else os.path.normpath(root))
+        self.name = locations.folder_name(root)
         self.exclude = exclude
         self.passed_over = passed_over
         self.pattern = pattern
@@ -47,8 +48,7 @@ class Walk:
         self.visited: set[str] = set()
 
     def __iter__(self) -> Iterator[Found]:
-        name = self.name.rstrip("/").rpartition("/")[2]
-        return self._folder(self.root, name, self._with_empty_stars({0}))
+        return self._folder(self.root, self.name, self._with_empty_stars({0}))
 
     def _folder(self, folder: str, source: str, places: set[int]) -> Iterator[Found]:
         if folder in self.visited:
@@ -57,7 +57,7 @@ class Walk:
         self.visited.add(folder)
         try:
             excluded = any(_is_within(folder, other) for other in self.exclude)
-            entries = {} if excluded else locations.list_folder(folder)
+            entries = {} if excluded else list_folder(folder)
         except OSError as error:
             problem = f"this folder cannot be listed: {locations.why_unreadable(error)}"
             yield found(folder, source, self.root, problem)
@@ -65,14 +65,15 @@ class Walk:
         if excluded or any(marker in entries for marker in self.markers):
             self.passed_over["stores and exports"] += 1
             return
-        for name in sorted(entries):
+        for key in sorted(entries):
+            name = key.removesuffix("/")
             if not (reached := self._advance(places, name)):
                 continue
             matches = len(self.pattern) in reached
             if _LITTER.fullmatch(name):
                 self.passed_over["system files"] += 1
                 continue
-            address, entry = locations.join(folder, name), entries.pop(name)
+            address, entry = locations.join(folder, key), entries.pop(key)
             facts = _facts(address, entry)
             if isinstance(facts, Facts) and facts.kind == "folder":
                 if isinstance(entry, os.DirEntry) and entry.is_symlink():
@@ -93,7 +94,7 @@ class Walk:
 
     def _advance(self, places: set[int], name: str) -> set[int]:
         """How many of the pattern's components can have matched, once `name` is passed."""
-        if len(self.pattern) in places:
+        if len(self.pattern) in places or name in ("", "."):
             return places
         reached = set()
         for place in places:
@@ -115,7 +116,7 @@ def _is_within(address: str, folder: str) -> bool:
     return address == folder or address.startswith(locations.join(folder, ""))
 
 
-def _facts(address: str, entry: Facts | os.DirEntry[str] | None) -> Facts | str:
+def _facts(address: str, entry: Entry) -> Facts | str:
     if isinstance(entry, Facts):
         return entry
     try:

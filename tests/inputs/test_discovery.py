@@ -1,15 +1,17 @@
+import ntpath
 import os
 import threading
 from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import fsspec
 import pyarrow as pa
 import pytest
 
 from exudask.errors import BadPhoto, UsageError
-from exudask.inputs import pictures
+from exudask.inputs import locations, pictures
 from exudask.inputs.discovery import discover
 from exudask.inputs.locations import printable, read_bytes
 from exudask.inputs.walk import OUTPUT_MARKER
@@ -42,7 +44,7 @@ def test_a_folder_in_order_of_name(archive):
     assert [file.source for file in files] == [f"archive/{name}" for name in names]
     first, status = files[0], (folder / "0.tif").stat()
     assert (first.uri, first.root, first.size) == (str(folder / "0.tif"), str(folder), len(JPEG))
-    assert (first.stamp, first.modified) == (str(status.st_mtime_ns), status.st_mtime)
+    assert first.modified == status.st_mtime
     assert sources("archive/a/..") == sources(str(folder))
 
 
@@ -61,6 +63,27 @@ def test_odd_names(archive, name, source):
     assert named.source == source
     assert named.uri in [file.uri for file in discover(["archive"])]
     assert read_bytes(pa.array([named.uri])[0].as_py()) == JPEG
+
+
+def test_a_replacement_of_the_same_size_and_time_has_another_stamp(archive):
+    path = archive("a.jpg") / "a.jpg"
+    [before], status = discover([path]), path.stat()
+    assert [file.stamp for file in discover(["archive"])] == [before.stamp]
+    while path.stat().st_ctime_ns == status.st_ctime_ns:  # The clock may be coarse.
+        path.write_bytes(JPEG.upper())
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    [after] = discover([path])
+    assert (after.size, after.modified) == (before.size, before.modified)
+    assert after.stamp != before.stamp
+
+
+def test_sources_on_windows_hold_no_whole_path(monkeypatch):
+    monkeypatch.setattr(locations, "os", SimpleNamespace(path=ntpath, sep="\\"))
+    assert locations.folder_name("C:\\Users\\ann\\clinic\\") == "clinic"
+    assert locations.join("C:\\clinic", "a.jpg") == "C:\\clinic\\a.jpg"
+    cells = (r"in\a.jpg", r"c:\Users\ann\in\a.jpg", "C:/Users/ann/in/a.jpg", r"\\nas\x\in\a.jpg")
+    paths = [locations.relative_to(r"C:\Users\ann", cell) for cell in cells]
+    assert set(map(locations.to_source, paths)) == {"in/a.jpg"}
 
 
 def test_litter_and_documents_are_counted(archive):
