@@ -23,6 +23,7 @@ def discover(
     *,
     exclude: Sequence[str] = (),
     id_column: str | None = None,
+    needs_ids: bool = True,
     path_column: str | None = None,
     patient_column: str | None = None,
     date_order: DateOrder | None = None,
@@ -34,6 +35,7 @@ def discover(
     Folders in `exclude`, stores and exports are skipped whole; `read_exports` is for masks that
     were exported and corrected. What is skipped is counted in `passed_over`, under plural nouns,
     as the stream is consumed. The columns and `date_order` are those of tables of paths.
+    Without `needs_ids`, an input may lack `id_column`, and its files then have no pseudonym.
     """
     if date_order not in (None, "dmy", "mdy"):
         raise UsageError(f"--date-order is dmy or mdy, not {date_order!r}.")
@@ -52,9 +54,9 @@ def discover(
         if is_table:
             from exudask.inputs.path_table import Choices, read_path_table
 
-            choices = Choices(path_column, id_column, patient_column, date_order)
+            choices = Choices(path_column, id_column, patient_column, date_order, needs_ids)
             streams.append(read_path_table(address, title, choices, counts))
-        elif id_column:
+        elif id_column and needs_ids:
             raise UsageError(f"--id-column needs tables of paths, and input {title} is not one.")
         elif facts is None:
             streams.append(_glob(address, title, walk))

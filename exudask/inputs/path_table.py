@@ -41,6 +41,7 @@ class Choices:
     id_column: str | None
     patient_column: str | None
     date_order: DateOrder | None
+    needs_ids: bool
 
 
 def read_path_table(
@@ -65,12 +66,14 @@ def read_path_table(
     }.values():
         locations.locate(scheme)
     hidden, ids = {paths}, ""
-    if id_column:
+    present = {column_key(name) for name in table.columns}
+    if id_column and (choices.needs_ids or column_key(id_column) in present):
         ids = chosen_column(table, id_column, title, list_others=False)
         if ids == paths:
             raise UsageError("--id-column names the column of paths: choose one of pseudonyms.")
         if blank := table.index[table[ids] == ""].tolist():
             raise UsageError(f"Line {blank[0]} of the table {title} has no {ids!r}: fill it in.")
+    if id_column:
         # Other columns of file names would give away what the pseudonym hides.
         hidden |= {name for name in picture_columns(table) if name != ids}
     resolve = Resolver(locations.canonical_folder(locations.split(address)[0]))

@@ -284,3 +284,9 @@ def test_refusals_under_pseudonyms_name_no_path(written, content, id_column, mes
     with pytest.raises(UsageError, match=message) as refusal:
         discover([written(content, "H123.csv")], id_column=id_column)
     assert "h123" not in str(refusal.value).lower()
+
+
+def test_a_remembered_id_column_may_be_missing(written, tmp_path):
+    inputs = [written("path,mask\nH1.jpg,H1.png\n", files=["in/a.jpg"]), tmp_path / "in"]
+    files = discover(inputs, id_column="study_id", needs_ids=False)
+    assert [(file.pseudonym, file.columns) for file in files] == [("", {})] * 2
