@@ -1,5 +1,6 @@
 """`status`: what a store holds, what is left to do, and whether it is whole."""
 
+import contextlib
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,14 @@ import pyarrow.compute as pc
 from exudask.errors import Damaged
 from exudask.execution.engine import Compute
 from exudask.execution.schedulers import open_engine
-from exudask.store.repair import inspect, note_damage
+from exudask.store.log import read_state
+from exudask.store.rebuild import rebuild_log
+from exudask.store.repair import Damage, find_damage, note_damage
+from exudask.store.repair import repair as set_damage_aside
+from exudask.store.root import LOG
 from exudask.store.runs import Run, all_runs, find_run
 from exudask.store.snapshot import Snapshot
+from exudask.store.writer import Writer
 from exudask.study.catalogue import Catalogue
 
 
@@ -21,7 +27,9 @@ class Status:
     """The rows of one `run` by status; `flagged` ones are among the `ok`.
 
     `listing_unfinished` says that the last job has not listed all of its input, so more may be
-    pending than is known. `damaged` names the batches that `verify` found damaged.
+    pending than is known. `damaged` names the batches that `verify` found damaged, and is None
+    if nothing was checked. `repaired` names those that `repair` dealt with, and "log" if it was
+    rebuilt.
     """
 
     store: str
@@ -37,6 +45,7 @@ class Status:
     outlined: int
     listing_unfinished: bool
     damaged: tuple[str, ...] | None
+    repaired: tuple[str, ...] = ()
 
     @property
     def photographs(self) -> int:
@@ -53,18 +62,36 @@ def status(
     method: str | None = None,
     run: str | None = None,
     verify: bool = False,
+    repair: bool = False,
     **compute: Unpack[Compute],
 ) -> Status:
-    """Count a store's rows. `verify` also reads every chunk, and notes damage for the next job."""
+    """Count a store's photographs, by their status in one run.
+
+    `verify` also checks the log and reads every chunk, and notes any damage for the next job.
+    `repair` rebuilds a damaged log, verifies, and sets damaged rows aside: the next `screen` then
+    reads or computes them again.
+
+    >>> found = exudask.status("study.zarr", verify=True)
+    >>> found.ok, found.pending, found.damaged
+    (412, 0, ())
+    """
+    repaired = _repair(store, **compute) if repair else ()
     snapshot = Snapshot.open(store)
-    chosen = find_run(snapshot, method=method, run=run)
-    damaged = _verify(snapshot, **compute) if verify else None
+    damage = _verify(snapshot, **compute) if verify and not repair else []
+    if damage:
+        with contextlib.suppress(OSError):  # Checking needs no write access.
+            note_damage(snapshot, damage)
+    damaged = tuple(each.path for each in damage) if verify or repair else None
     try:
-        return replace(status_of(snapshot, chosen.name if chosen else None), damaged=damaged)
+        chosen = find_run(snapshot, method=method, run=run)
+        counts = status_of(snapshot, chosen.name if chosen else None)
     except Damaged:
         if not damaged:
             raise
-        raise Damaged(f"Damaged: {', '.join(damaged)}. Run the job again to repair it.") from None
+        raise Damaged(
+            f"Damaged: {', '.join(damaged)}. Run `exudask status --repair`, then the job again."
+        ) from None
+    return replace(counts, damaged=damaged, repaired=repaired)
 
 
 def status_of(store: Snapshot, run: str | None) -> Status:
@@ -82,18 +109,22 @@ def status_of(store: Snapshot, run: str | None) -> Status:
     )
 
 
-def _verify(store: Snapshot, **compute: Unpack[Compute]) -> tuple[str, ...]:
-    def committed(snapshot: Snapshot) -> list[str]:
-        batches = snapshot.state.batches
-        return [*batches, *{entry.index for entry in batches.values() if entry.index}]
-
-    paths = committed(store)
+def _verify(store: Snapshot, **compute: Unpack[Compute]) -> list[Damage]:
+    store.state = read_state(store.backend, thoroughly=True)
+    paths = store.state.paths()
     with open_engine("verify", **compute) as engine:
-        found = list(
-            engine.map((partial(inspect, store, path) for path in paths), "verify", len(paths))
-        )
-    still_there = set(committed(Snapshot(store.backend.url)))  # A running job may have merged some.
-    damage = [each for each in found if each and each.path in still_there]
-    if damage:
-        note_damage(store, damage)
-    return tuple(each.path for each in damage)
+        checks = (partial(find_damage, store, path) for path in paths)
+        found = list(engine.map(checks, "verify", len(paths)))
+    still_there = set(read_state(store.backend).paths())  # A running job may have merged some.
+    return [each for each in found if each and each.path in still_there]
+
+
+def _repair(store: str | Path, **compute: Unpack[Compute]) -> tuple[str, ...]:
+    rebuilt = [LOG] if rebuild_log(store) else []
+    damage = _verify(Snapshot(store), **compute)
+    if rebuilt or damage:
+        with Writer(store) as writer:
+            note_damage(writer, damage)
+            set_damage_aside(writer)
+            writer.checkpoint()  # It indexes the batches anew.
+    return (*rebuilt, *(each.path for each in damage))

@@ -21,13 +21,18 @@ def status(
     method: o.Method = None,
     run: o.Run = None,
     verify: Annotated[bool, Option("--verify", help="Read every chunk, to find damage.")] = False,
+    repair: Annotated[
+        bool, Option("--repair", help="Rebuild a damaged log, verify, and set damage aside.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     scheduler: o.Scheduler = None,
     workers: o.Workers = None,
 ) -> int:
     """Show what a store holds, and what is pending."""
     with computing(scheduler, workers) as compute:
-        found = exudask.status(store, method=method, run=run, verify=verify, **compute)
+        found = exudask.status(
+            store, method=method, run=run, verify=verify, repair=repair, **compute
+        )
     if as_json:
         runs = {run.name: asdict(run) for run in found.runs}
         say(json.dumps(asdict(found) | {"runs": runs, "finished": found.finished}, indent=1))
@@ -41,11 +46,12 @@ def _print_status(status: Status) -> None:
     if status.labelled:
         say(f"Ground truth: {status.labelled:,} labelled, {status.outlined:,} of them with masks.")
     for run in status.runs:
-        settings = "".join(f", {name}={value}" for name, value in run.settings.items())
         current = " (current)" if run.name == status.current_run else ""
-        say(
-            f"Run {run.name}{current}: begun {run.created_at[:10]}, exudask {run.version}{settings}"
-        )
+        say(f"Run {run.name}{current}: {run.describe()}.")
+        say(f"  Begun on {run.created_at[:10]}, with exudask {run.version}.")
+    if status.repaired:
+        printing.print_names("Repaired", status.repaired)
+        say("The next `exudask screen` reads or computes again whatever is missing.")
     if status.damaged:
         printing.print_names("Damaged", status.damaged)
         say("The next `exudask screen` repairs what can be read or computed again.")

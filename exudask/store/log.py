@@ -1,133 +1,93 @@
-"""The commit log: numbered records that say which batches exist."""
+"""The commit log: numbered records that say which batches exist. Reading it checks it."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from msgspec.structs import replace
 
-from exudask.errors import Damaged, ExudaskError, UsageError
-from exudask.store import sections
+from exudask.errors import Damaged
 from exudask.store.backend import Backend
-
-FORMAT_VERSION = 1
-LOG = "log"
-
-type Record = dict[str, Any]
-
-
-@dataclass
-class Entry:
-    """A committed batch, and the index that holds a copy of its table, if one does."""
-
-    rows: int
-    size: int
-    index: str | None = None
+from exudask.store.checksums import checked
+from exudask.store.root import HEAD, LOG, damaged
+from exudask.store.root import check_store as check_store
+from exudask.store.state import Record
+from exudask.store.state import State as State
+from exudask.store.strays import check_strays, list_batches
 
 
-@dataclass
-class State:
-    """What the records up to `number` add up to. `epoch` is the last writer's first record."""
-
-    number: int = 0
-    epoch: int = 0
-    batches: dict[str, Entry] = field(default_factory=dict)
-    runs: dict[str, dict[str, Any]] = field(default_factory=dict)
-    current_run: str | None = None
-    listing_unfinished: bool = False
-
-    def apply(self, record: Record) -> None:
-        self.number += 1
-        for name, value in record.get("set", {}).items():
-            setattr(self, name, value)
-        added = {path: Entry(*entry) for path, entry in record.get("add", {}).items()}
-        if dropped := record.get("drop"):
-            self._replace(dropped, added)
-        self.batches.update(added)
-        for index, paths in record.get("index", {}).items():
-            for path in paths:
-                self.batches[path].index = index or None
-
-    def _replace(self, dropped: list[str], added: dict[str, Entry]) -> None:
-        gone = set(dropped)
-        # An index would keep a dropped batch's rows, and those may have to be forgotten.
-        stale = {self.batches[path].index for path in gone}
-        last = {sections.section_of(path): path for path in self.batches if path in gone}
-        batches: dict[str, Entry] = {}
-        for path, entry in self.batches.items():
-            if path not in gone:
-                batches[path] = Entry(entry.rows, entry.size) if entry.index in stale else entry
-            elif last[section := sections.section_of(path)] == path:
-                # A successor takes its forerunners' place, so rows committed since still win.
-                batches.update(
-                    {p: e for p, e in added.items() if sections.section_of(p) == section}
-                )
-        self.batches = batches
-
-    def in_section(self, section: str) -> dict[str, Entry]:
-        return {p: entry for p, entry in self.batches.items() if sections.section_of(p) == section}
-
-    def sections(self) -> list[str]:
-        return sorted({sections.section_of(path) for path in self.batches})
-
-    def checkpoint(self) -> Record:
-        """A record that needs no earlier one."""
-        whole = asdict(self)
-        batches = whole.pop("batches")
-        del whole["number"]
-        add = {path: list(entry.values()) for path, entry in batches.items()}
-        return {"checkpoint": True, "set": whole, "add": add}
+def record_path(number: int, folder: str = LOG) -> str:
+    return f"{folder}/{number:012d}"
 
 
-def record_path(number: int) -> str:
-    return f"{LOG}/{number:012d}"
+def record_numbers(backend: Backend, folder: str = LOG) -> list[int]:
+    return [int(name) for name in backend.children(folder) if name.isdecimal()]
 
 
-def record_numbers(backend: Backend) -> list[int]:
-    return [int(name) for name in backend.children(LOG) if name.isdecimal()]
+def read_record(backend: Backend, number: int, folder: str = LOG) -> Record | None:
+    """None if there is no such record, and `ValueError` if it is damaged."""
+    attributes = backend.attributes(record_path(number, folder))
+    if attributes is None:
+        return None
+    record = checked(attributes, Record)
+    if record.number not in (0, number):  # Those of format 1 do not state their number.
+        raise ValueError("The record is in another's place.")
+    return replace(record, number=number)
 
 
-def check_store(backend: Backend, *, create: bool = False) -> None:
-    """Make sure that this is a store that we can read. One is created only where nothing is."""
-    try:
-        attributes = backend.attributes("")
-    except ValueError:
-        raise Damaged(f"The store's {backend.url}/zarr.json is damaged.") from None
-    if attributes is None and not backend.children(""):
-        if not create:
-            raise UsageError(f"There is no store at {backend.url}.")
-        backend.create_group("", {"exudask": {"format": FORMAT_VERSION}})
-    elif attributes is None or "exudask" not in attributes:
-        raise UsageError(f"{backend.url} is not an exudask store, so it was left as it is.")
-    elif (version := attributes["exudask"]["format"]) > FORMAT_VERSION:
-        raise ExudaskError(f"{backend.url} has the newer store format {version}: upgrade exudask.")
+def prune(backend: Backend, before: int) -> None:
+    """Delete what a checkpoint has made needless. Oldest first: a writer's fence relies on it."""
+    for folder in (LOG, HEAD):
+        for number in record_numbers(backend, folder):
+            if number < before:
+                backend.delete_leaf(record_path(number, folder))
 
 
-def read_state(backend: Backend) -> State:
-    """Replay the log from its last checkpoint."""
-    numbers = record_numbers(backend)
+def read_state(backend: Backend, *, thoroughly: bool = False) -> State:
+    """Replay the log from its last checkpoint, or raise `Damaged`.
+
+    The head shows whether the log's end is lost. Where there is none, or `thoroughly`, every batch
+    that is there must be accounted for too.
+    """
+    listed = _listing(backend)
     while True:
+        head, newest = listed
         try:
-            return _replay(backend, max(numbers, default=0))
+            state = _replay(backend, newest)
+            if state.number < head:
+                raise damaged(backend, f"its record {record_path(head)} is missing")
+            if thoroughly or not head:
+                present = list_batches(backend)
+                check_strays(backend, check_store(backend), state, present)
+            return state
         except Damaged:
-            # A writer may have made a checkpoint meanwhile, and pruned what we were reading.
-            earlier, numbers = numbers, record_numbers(backend)
-            if numbers == earlier:
+            # A writer may have gone on meanwhile, and pruned what we were reading.
+            earlier, listed = listed, _listing(backend)
+            if listed == earlier:
                 raise
+
+
+def _listing(backend: Backend) -> tuple[int, int]:
+    """The head is written after its record, and so is listed before it."""
+    head = max(record_numbers(backend, HEAD), default=0)
+    return head, max(record_numbers(backend), default=0)
 
 
 def _replay(backend: Backend, newest: int) -> State:
     records: list[Record] = []
     for number in range(newest, 0, -1):
         try:
-            record = backend.attributes(record_path(number))
-            if record is None and number == newest:
-                continue  # A killed writer made the record's folder, and no more.
+            record = read_record(backend, number)
         except ValueError:
-            record = None
-        if not record:
-            raise Damaged(f"The store's record {record_path(number)} is damaged: restore a backup.")
-        records.append(record | {"number": number})
-        if record.get("checkpoint"):
+            raise damaged(backend, f"its record {record_path(number)} is garbled") from None
+        if record is None and number == newest:
+            continue  # A killed writer made the record's folder, and no more.
+        if record is None:
+            raise damaged(backend, f"its record {record_path(number)} is missing")
+        records.append(record)
+        if record.checkpoint:
             break
-    state = State(number=records[-1]["number"] - 1 if records else 0)
+    state = State(number=records[-1].number - 1 if records else 0)
     for record in reversed(records):
-        state.apply(record)
+        try:
+            state.apply(record)
+        except KeyError:
+            path = record_path(record.number)
+            raise damaged(backend, f"its record {path} names an unknown batch") from None
     return state

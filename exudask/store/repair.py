@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from exudask.errors import Damaged
 from exudask.store import sections
 from exudask.store.batch import Row
+from exudask.store.checksums import load, salvage, with_checksum
 from exudask.store.lease import NOTES
 from exudask.store.rewrite import Rewrite, rewrites
 from exudask.store.snapshot import Snapshot
+from exudask.store.stamps import Stamp
 from exudask.store.writer import Writer
 
 _NOTE = f"{NOTES}/damage"
@@ -19,6 +23,19 @@ class Damage:
 
     path: str
     keys: list[str] | None
+
+
+class _Note(Struct):
+    paths: list[str]
+
+
+def find_damage(store: Snapshot, path: str) -> Damage | None:
+    """Check a batch or index. One whose stamp alone is harmed has no unreadable rows."""
+    try:
+        stamp_is_sound = bool(load(store.backend, path, Stamp)) or store.backend.exists(path)
+    except ValueError:
+        stamp_is_sound = False
+    return inspect(store, path) or (None if stamp_is_sound else Damage(path, []))
 
 
 def inspect(store: Snapshot, path: str) -> Damage | None:
@@ -37,14 +54,13 @@ def inspect(store: Snapshot, path: str) -> Damage | None:
                 reader.blob(row)
             if row.get("slot") is not None:
                 reader.probability(row)
-                reader.mask(row)
         except Damaged:
             return False
-        return has_lesions or not row.get("lesions")
+        return has_lesions or not sections.has_lesions(row)
 
     rows, has_lesions = table.to_pylist(), True
     try:
-        reader.lesions([row for row in rows if row.get("lesions")])
+        reader.lesions(list(filter(sections.has_lesions, rows)))
     except Damaged:
         has_lesions = False
     keys = [row[table.column_names[0]] for row in rows if not readable(row)]
@@ -53,22 +69,23 @@ def inspect(store: Snapshot, path: str) -> Damage | None:
 
 def note_damage(store: Snapshot, damage: list[Damage]) -> None:
     """Leave word for the next writer. This takes no lock, so it works beside a running job."""
-    store.backend.put_group(_NOTE, {"paths": [each.path for each in damage]})
+    store.backend.put_group(_NOTE, with_checksum(_Note([each.path for each in damage])))
 
 
 def repair(writer: Writer) -> None:
     """Drop the rows that a check found damaged, and queue such photographs to be read again."""
-    note = writer.backend.attributes(_NOTE)
+    note = salvage(writer.backend, _NOTE, _Note)
     if note is None:
         return
-    damage = [found for path in note["paths"] if (found := inspect(writer, path))]
-    writer.unindex({each.path for each in damage})
+    damage = [found for path in note.paths if (found := find_damage(writer, path))]
+    if damage:
+        writer.unindex({each.path for each in damage})
     damage = [each for each in damage if each.path in writer.state.batches]
     writer.commit(drop=[each.path for each in damage if each.keys is None])
     for each in damage:
         if each.keys is not None:
             _set_aside(writer, each.path, set(each.keys))
-    writer.backend.delete(_NOTE)
+    writer.backend.delete_leaf(_NOTE)
 
 
 def _set_aside(writer: Writer, path: str, keys: set[str]) -> None:

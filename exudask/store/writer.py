@@ -1,11 +1,13 @@
-"""The commit protocol, which only a job's coordinator runs.
+"""The commit protocol, which only a job's coordinator runs. `docs/commits.md` gives the reasons.
 
-1. Claim the store with a record. Its number is the writer's epoch.
+1. Check the log against the batches, then claim the store with a record. Its number is the
+   writer's epoch.
 2. Workers write batches, named by that epoch, to places that are never reused.
 3. Commit durable batches by creating the next numbered record, if it is absent. A writer that
    has been superseded finds the number taken, and stops.
-4. Now and then, index the new batches' tables, write a checkpoint, and prune the log before it.
-5. Sweep what is not committed, of this epoch and earlier ones: no later writer will commit it.
+4. Confirm the record: copy it to the head, stamp the batches it adds and unstamp those it drops.
+5. Now and then, index the new batches' tables, write a checkpoint, and prune the log before it.
+6. Sweep what is not committed, of this epoch and earlier ones: no later writer will commit it.
 """
 
 import contextlib
@@ -13,16 +15,21 @@ import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 
 from exudask.errors import ExudaskError
 from exudask.store import sections
 from exudask.store.batch import Row, Written, new_path, seal, write_rows
-from exudask.store.lease import NOTES, Lease, lease_path, wait_until_free
-from exudask.store.log import Record, check_store, record_numbers, record_path
+from exudask.store.checksums import checked, with_checksum
+from exudask.store.lease import NOTES, Lease, lease_path, leased_epochs, wait_until_free
+from exudask.store.log import prune, read_state, record_numbers, record_path
+from exudask.store.root import HEAD, LOG, check_store, put_root
 from exudask.store.snapshot import Snapshot
+from exudask.store.stamps import copy_settings, stamp, stamp_everything, unstamp
+from exudask.store.state import Entry, Record
+from exudask.store.strays import check_strays, epoch_of, list_batches, strays
 
 RECORDS_PER_CHECKPOINT = 64
 BATCHES_PER_INDEX = 48
@@ -33,20 +40,26 @@ class Writer(Snapshot):
 
     def __init__(self, location: str | Path, *, create: bool = False) -> None:
         super().__init__(location)
-        check_store(self.backend, create=create)
-        self._groups: set[str] = set()
+        self._root = check_store(self.backend, create=create)
+        self._groups = {NOTES}
         self._unindexed: dict[str, pa.Table] = {}
         self._token = uuid.uuid4().hex
-        wait_until_free(self.backend, self.state.epoch)
+        self._confirmed = self._in_doubt = False
+        wait_until_free(self.backend)
+        self.state = read_state(self.backend, thoroughly=True)
+        self.backend.require_atomic_creation(NOTES, {})
+        if not self._root.is_current:
+            put_root(self.backend, upgrading=True)
         self._oldest = min(record_numbers(self.backend), default=1)
         self.epoch = self.state.number + 1
-        self._append({"set": {"epoch": self.epoch}})
-        self._ensure_groups(NOTES)
+        self._append(set={"epoch": self.epoch})
         self._lease = Lease(self.backend, self.epoch)
 
-    def __enter__(self) -> Writer:
+    def __enter__(self) -> Self:
         try:
             self.sweep()  # First, since a full disk may be what stopped the last job.
+            if not self._root.is_current:
+                self._upgrade()
         except BaseException:
             self._lease.release()
             raise
@@ -64,20 +77,19 @@ class Writer(Snapshot):
     def commit(
         self, add: Sequence[Written] = (), *, drop: Iterable[str] = (), **settings: Any
     ) -> None:
-        """Make batches visible, retire others and set fields of the state, all or nothing."""
-        added = {batch.path: [batch.table.num_rows, batch.size] for batch in add}
-        record: Record = {"add": added, "drop": list(drop), "set": settings}
-        if not any(record.values()):
+        """Make batches visible, retire others and change `Settings`, all or nothing."""
+        added = {batch.path: Entry(batch.table.num_rows, batch.size) for batch in add}
+        dropped = list(drop)
+        if not (added or dropped or settings):
             return
-        for path in added:
-            self._ensure_groups(sections.section_of(path))
-        self._append(record)
+        self._ensure_groups(*map(sections.section_of, added))
+        self._append(add=self.state.placed(added, dropped), drop=dropped, set=settings)
         self._unindexed |= {batch.path: batch.table for batch in add}
-        if self.state.number - self._oldest >= RECORDS_PER_CHECKPOINT:
-            self.checkpoint()
-        for path in record["drop"]:
+        for path in dropped:
             self._unindexed.pop(path, None)
             self.backend.delete(path)
+        if self.state.number - self._oldest >= RECORDS_PER_CHECKPOINT:
+            self.checkpoint()
 
     def write(self, section: str, rows: list[Row]) -> list[Written]:
         return write_rows(self.backend, section, self.epoch, rows)
@@ -85,7 +97,7 @@ class Writer(Snapshot):
     def unindex(self, indexes: set[str]) -> None:
         """Stop using damaged indexes. The next checkpoint builds new ones."""
         paths = [path for path, entry in self.state.batches.items() if entry.index in indexes]
-        self._append({"index": {"": paths}})
+        self._append(index={"": paths})
 
     def checkpoint(self) -> None:
         for section in set(self.state.sections()) - {sections.QUEUE}:
@@ -99,45 +111,69 @@ class Writer(Snapshot):
                 index = new_path(sections.INDEX, self.epoch)
                 seal(self.backend, index, pa.concat_tables(tables))
                 self._ensure_groups(sections.INDEX)
-                self._append({"index": {index: loose}})
-        self._append(self.state.checkpoint())
-        # Oldest first: `_append` relies on it.
-        for number in range(self._oldest, self.state.number):
-            self.backend.delete(record_path(number))
+                self._append(index={index: loose})
+        self._restate()
+
+    def _restate(self) -> None:
+        self._append(checkpoint=True, add=self.state.batches, set=self.state.settings())
+        prune(self.backend, self.state.number)
         self._oldest = self.state.number
 
-    def _append(self, record: Record) -> None:
+    def _upgrade(self) -> None:
+        """Each step can be done again, and only the last makes anyone rely on the others."""
+        self.backend.restrict()
+        stamp_everything(self.backend, self.state)
+        self._restate()
+        put_root(self.backend, upgrading=False)
+        self._root = check_store(self.backend)
+
+    def _append(self, **fields: Any) -> None:
+        self._ensure_groups(LOG, HEAD)
+        self._confirm()  # A kill or an error may have come between the last record and that.
         last = self.state.number
-        self._ensure_groups(sections.section_of(record_path(1)))
-        created = self.backend.create_group(record_path(last + 1), record | {"by": self._token})
+        attributes = with_checksum(Record(self._token, last + 1, **fields))
+        record = checked(attributes, Record)  # What could not be read back is never written.
+        self._in_doubt = True
+        created = self.backend.create_group(record_path(last + 1), attributes)
         # Our number may be free only because a later writer pruned it. Then the last is gone too.
-        if not created or (last and self.backend.attributes(record_path(last)) is None):
+        if not created or (last and not self.backend.exists(record_path(last))):
+            read_state(self.backend)  # Unless the log has been damaged under us.
             raise ExudaskError(f"Another job has taken over writing to {self.backend.url}.")
         self.state.apply(record)
+        self._confirmed = self._in_doubt = False
+        self._confirm()
 
-    def _ensure_groups(self, path: str) -> None:
-        while path and path not in self._groups:
-            if self.backend.attributes(path) is None:
-                self.backend.put_group(path)
-            self._groups.add(path)
-            path = sections.section_of(path)
+    def _confirm(self) -> None:
+        record = self.state.newest
+        if record and not self._confirmed:
+            self.backend.put_group(record_path(record.number, HEAD), with_checksum(record))
+            if not record.checkpoint:
+                stamp(self.backend, record.number, {p: self.state.batches[p] for p in record.add})
+                unstamp(self.backend, record.drop)
+            if record.set:
+                copy_settings(self.backend, self.state)
+            self.backend.delete_leaf(record_path(record.number - 1, HEAD))
+        self._confirmed = True
+
+    def _ensure_groups(self, *paths: str) -> None:
+        for path in paths:
+            while path and path not in self._groups:
+                if not self.backend.exists(path):
+                    self.backend.put_group(path)
+                self._groups.add(path)
+                path = sections.section_of(path)
 
     def sweep(self, *, strictly: bool = False) -> None:
         """Delete what is not committed. No task of this writer may be running."""
-        children, tolerated = self.backend.children, [] if strictly else [OSError]
-        present = set(children(""))
-        folders = [kind for kind in (*sections.FLAT, sections.INDEX) if kind in present]
-        folders += [
-            f"{kind}/{name}" for kind in present & {*sections.NESTED} for name in children(kind)
-        ]
-        live = {*self.state.batches, *(entry.index for entry in self.state.batches.values())}
-        for folder in folders:
-            for name in children(folder):
-                epoch, path = name.partition("-")[0], f"{folder}/{name}"
-                if epoch.isdecimal() and int(epoch) <= self.epoch and path not in live:
-                    # A dead job's worker may still be writing there; the next sweep gets it.
-                    with contextlib.suppress(*tolerated):
-                        self.backend.delete(path)
-        for name in children(NOTES):
-            if name.startswith("lease-") and int(epoch := name.partition("-")[2]) < self.epoch:
-                self.backend.delete(lease_path(int(epoch)))
+        if self._in_doubt:  # Ctrl-C cut a commit short, which may well have taken effect.
+            return
+        present = [path for path in list_batches(self.backend) if epoch_of(path) <= self.epoch]
+        if self._root.is_current:
+            check_strays(self.backend, self._root, self.state, present)
+        for path in strays(self.state, present):
+            # A dead job's worker may still be writing there; the next sweep gets it.
+            with contextlib.suppress(*[] if strictly else [OSError]):
+                self.backend.delete(path)
+        for epoch in leased_epochs(self.backend):
+            if epoch < self.epoch:
+                self.backend.delete_leaf(lease_path(epoch))

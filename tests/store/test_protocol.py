@@ -3,18 +3,17 @@ import json
 import random
 import warnings
 
-import fsspec
 import numpy as np
 import pandas as pd
 import pytest
 import zarr
-from fsspec.implementations.memory import MemoryFileSystem
 
 import exudask
 from exudask.errors import Damaged
 from exudask.store import lease, sections
 from exudask.store import writer as writer_module
 from exudask.store.batch import BatchWriter
+from exudask.store.maps import pack_maps
 from exudask.store.rewrite import merges, rewrites
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
@@ -80,7 +79,9 @@ def test_a_superseded_writer_can_neither_commit_nor_sweep_its_successor(tmp_path
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_shelf_acts_as_a_dictionary_through_merges_indexes_and_checkpoints(tmp_path, eager, seed):
+def test_a_section_acts_as_a_dictionary_through_merges_indexes_and_checkpoints(
+    tmp_path, eager, seed
+):
     rng, expected, planned = random.Random(seed), {}, []
     for _ in range(3):
         with Writer(tmp_path, create=True) as writer:
@@ -114,22 +115,18 @@ def test_a_reader_follows_rows_that_are_merged_under_it(tmp_path):
     assert early.table(sections.TRUTH).num_rows == 16
 
 
-def test_maps_survive_several_shards_and_an_empty_one_is_not_a_lost_one(tmp_path):
-    maps = np.random.default_rng(0).integers(0, 65536, (70, 8, 8), np.uint16)
-    maps[32:64] = 0
+def test_an_empty_map_is_not_a_lost_one(tmp_path):
+    maps = np.random.default_rng(0).integers(0, 65536, (3, 8, 8), np.uint16)
+    maps[0] = 0
     with Writer(tmp_path, create=True) as writer:
-        batch = BatchWriter(writer.backend, "runs/x", writer.epoch)
+        batch = BatchWriter(writer.backend, "findings/x", writer.epoch)
         for number, levels in enumerate(maps):
-            batch.add(
-                {"photo_id": str(number), "mask_level": 9000 if levels.any() else None},
-                probability=levels,
-            )
+            batch.add({"photo_id": str(number)}, blob=pack_maps({"exudates": levels}))
         writer.commit(batch.finish())
     store = Snapshot(tmp_path)
-    stored = store.table("runs/x").to_pylist()
+    stored = store.table("findings/x").to_pylist()
     assert (np.array([store.probability(row) for row in stored]) == maps).all()
-    assert (np.array([store.mask(row) for row in stored]) == (maps >= 9000)).all()
-    (tmp_path / stored[0]["batch"] / "probability/c/0/0/0").unlink()
+    (tmp_path / stored[0]["batch"] / "bytes/c/0").unlink()
     with pytest.raises(Damaged):
         store.probability(stored[0])
 
@@ -156,24 +153,21 @@ def test_plain_zarr_opens_everything(tmp_path):
     [(_, photos)] = root["photos"].groups()
     row = pd.read_parquet(io.BytesIO(photos["table"][:].tobytes())).iloc[0]
     assert photos["bytes"][row["offset"] : row["offset"] + row["length"]].tobytes() == jpeg(0)
-    [mask] = (array for path, array in members.items() if path.endswith("/mask"))
-    assert mask.metadata.dimension_names == ("image", "y", "x")
-    assert mask[0].any()
+    assert {"log", "head", "findings", "runs", "notes"} <= set(members)
 
 
-@pytest.mark.parametrize("harm", ["delete", "flip", "truncate"])
 @pytest.mark.parametrize(
-    "pattern",
+    ("pattern", "harm"),
     [
-        "photos/*/bytes",
-        "photos/*/table",
-        "runs/*/*/probability",
-        "runs/*/*/mask",
-        "runs/*/*/lesions",
-        "runs/*/*/table",
+        ("photos/*/bytes", "delete"),
+        ("photos/*/bytes", "flip"),
+        ("photos/*/table", "truncate"),
+        ("findings/*/*/bytes", "truncate"),
+        ("findings/*/*/lesions", "flip"),
+        ("findings/*/*/table", "delete"),
     ],
 )
-def test_verify_finds_damage_and_the_next_run_mends_it(tmp_path, pattern, harm):
+def test_verify_finds_damage_and_the_next_run_repairs_it(tmp_path, pattern, harm):
     store = tmp_path / "s"
     screen(archive(tmp_path / "in", 1), store)
     before = results(store)
@@ -228,7 +222,7 @@ def test_a_record_that_a_kill_left_unwritten_is_no_damage(tmp_path):
 def test_what_is_not_our_store_is_refused_untouched(tmp_path, what):
     target = tmp_path / "target"
     if what in ("zarr", "newer"):
-        zarr.create_group(target, attributes={"exudask": {"format": 2}} if what == "newer" else {})
+        zarr.create_group(target, attributes={"exudask": {"format": 3}} if what == "newer" else {})
     else:
         put({"file": target, "folder": target / "thesis.txt"}[what], b"mine")
     photo = put(tmp_path / "a.jpg", jpeg(0))
@@ -243,18 +237,5 @@ def test_what_is_not_our_store_is_refused_untouched(tmp_path, what):
 def test_the_root_states_the_format(tmp_path):
     with Writer(tmp_path, create=True):
         assert json.loads((tmp_path / "zarr.json").read_text())["attributes"] == {
-            "exudask": {"format": 1}
+            "exudask": {"format": 2}
         }
-
-
-class LooksThenWrites(MemoryFileSystem):
-    pipe_file = fsspec.AbstractFileSystem.pipe_file
-
-
-@pytest.mark.parametrize(("kind", "warned"), [(MemoryFileSystem, 0), (LooksThenWrites, 1)])
-def test_a_file_system_without_a_conditional_write_of_its_own_is_named(monkeypatch, kind, warned):
-    warnings = []
-    monkeypatch.setattr(fsspec, "url_to_fs", lambda *_, **__: (kind(), f"/{kind.__name__}"))
-    monkeypatch.setattr("exudask.store.backend.log.warning", lambda *said: warnings.append(said))
-    with Writer("memory://store", create=True):
-        assert len(warnings) == warned

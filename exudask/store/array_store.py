@@ -1,33 +1,36 @@
-"""One array on an object store, as a zarr store that makes few requests.
+"""One array of a batch, as a zarr store.
 
-Zarr's own `FsspecStore` expands glob characters when it deletes, reads a missing bucket as an
-array of zeros, and fetches a shard one chunk at a time.
+Zarr's own `LocalStore` neither syncs its files nor lets their mode be chosen. Its `FsspecStore`
+expands glob characters when it deletes, reads a missing bucket as an array of zeros, and fetches a
+shard one chunk at a time.
 """
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from functools import lru_cache
-from typing import Any
 
 from zarr.abc.store import ByteRequest, RangeByteRequest, Store, SuffixByteRequest
 from zarr.core.buffer import Buffer, BufferPrototype
 
+from exudask.store.bucket import Bucket
+from exudask.store.disk import Disk
+
 _BLOCK = 2**21
 
 
-class RemoteArray(Store):
-    """Relies on a batch's place being new, and on its objects never changing once they are read."""
+class ArrayStore(Store):
+    """Relies on a batch's place being new, and on its files never changing once they are read."""
 
     supports_writes = supports_deletes = True
     supports_listing = False
 
-    def __init__(self, system: Any, root: str, *, read_only: bool = False) -> None:
+    def __init__(self, files: Disk | Bucket, root: str, *, read_only: bool = False) -> None:
         super().__init__(read_only=read_only)
-        self._system, self._root = system, root
+        self._files, self._root = files, root
         self._indexes: dict[tuple[str, int], bytes] = {}
 
-    def with_read_only(self, read_only: bool = False) -> RemoteArray:
-        return RemoteArray(self._system, self._root, read_only=read_only)
+    def with_read_only(self, read_only: bool = False) -> ArrayStore:
+        return ArrayStore(self._files, self._root, read_only=read_only)
 
     def __eq__(self, other: object) -> bool:
         return other is self
@@ -39,19 +42,21 @@ class RemoteArray(Store):
     ) -> Buffer | None:
         try:
             data = await asyncio.to_thread(self._read, f"{self._root}/{key}", byte_range)
-        except FileNotFoundError:
+        except FileNotFoundError, NotADirectoryError, IsADirectoryError:
             return None
         return prototype.buffer.from_bytes(data)
 
-    def _read(self, path: str, part: ByteRequest | None) -> Any:
-        if part is None:
-            return self._system.cat_file(path)
+    def _read(self, path: str, part: ByteRequest | None) -> bytes:
         if isinstance(part, SuffixByteRequest):
             if (path, part.suffix) not in self._indexes:
-                self._indexes[path, part.suffix] = self._system.cat_file(path, start=-part.suffix)
+                size = self._files.size(path)  # Azure cannot count a range from an object's end.
+                start = max(0, size - part.suffix)
+                self._indexes[path, part.suffix] = self._files.read(path, start, size)
             return self._indexes[path, part.suffix]
         if not isinstance(part, RangeByteRequest):
-            return self._system.cat_file(path, start=part.offset)
+            return self._files.read(path, part.offset if part else 0)
+        if isinstance(self._files, Disk):
+            return self._files.read(path, part.start, part.end)
         return b"".join(
             _block(self, path, start)[max(0, part.start - start) : part.end - start]
             for start in range(part.start - part.start % _BLOCK, part.end, _BLOCK)
@@ -63,11 +68,15 @@ class RemoteArray(Store):
         return [await self.get(key, prototype, part) for key, part in key_ranges]
 
     async def exists(self, key: str) -> bool:
-        return bool(await asyncio.to_thread(self._system.exists, f"{self._root}/{key}"))
+        try:
+            await asyncio.to_thread(self._files.size, f"{self._root}/{key}")
+        except FileNotFoundError:
+            return False
+        return True
 
     async def set(self, key: str, value: Buffer) -> None:
         self._check_writable()
-        await asyncio.to_thread(self._system.pipe_file, f"{self._root}/{key}", value.to_bytes())
+        await asyncio.to_thread(self._files.write, f"{self._root}/{key}", value.as_buffer_like())
 
     async def delete(self, key: str) -> None:
         """Zarr deletes only to clear a place, and this one is new."""
@@ -82,6 +91,6 @@ class RemoteArray(Store):
 
 
 @lru_cache(maxsize=16)
-def _block(array: RemoteArray, path: str, start: int) -> bytes:
+def _block(array: ArrayStore, path: str, start: int) -> bytes:
     """Kept for one opening of an array, so that a later check reads the object anew."""
-    return bytes(array._system.cat_file(path, start=start, end=start + _BLOCK))
+    return array._files.read(path, start, start + _BLOCK)
