@@ -1,9 +1,13 @@
-"""Replacing a local file or folder only once its successor is complete."""
+"""Private local files and folders, each replaced only once its successor is complete.
 
-import shutil
+What is made here is its owner's alone. Only inside a folder that is open to its group and closed
+to others, which somebody must have chosen, does the group get the same access.
+"""
+
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,37 +15,74 @@ from tempfile import TemporaryDirectory
 type Content = bytes | dict[str, bytes]
 
 
+def private_folder(path: Path) -> Path:
+    """Make a folder, and those that lead to it. One that exists is left as it is."""
+    if not path.is_dir():
+        path.mkdir(_mode_in(private_folder(path.parent)), exist_ok=True)
+    return path
+
+
+def close_to_others(folder: Path) -> None:
+    """A group keeps its access only if it may write there, as in a team's folder."""
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    if mode & 0o007 and not mode & stat.S_ISVTX:
+        with suppress(PermissionError):  # Somebody else's folder. What we put in it is private.
+            folder.chmod(mode & ~(0o007 if mode & stat.S_IWGRP else 0o077))
+
+
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Give a draft to write. It takes the file's place only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+def atomic_file(path: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """Give a draft to write, in `drafts` or else beside the file, whose place it then takes."""
+    mode = _mode_in(private_folder(path.parent)) & 0o666
+    draft = (drafts or path.parent) / f"{_draft_prefix(path)}{uuid.uuid4().hex}{path.suffix}"
+    draft.touch(mode, exist_ok=False)
     try:
         yield draft
+        _narrow(draft, path)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: Content) -> None:
+def remove_drafts(path: Path) -> None:
+    """Those that killed writers left beside this file."""
+    for draft in path.parent.glob(f"{_draft_prefix(path)}*"):
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: Content, drafts: Path | None = None) -> None:
     """Zarr reads a missing chunk as zeros, so half a folder could read as "no exudates"."""
     if isinstance(content, bytes):
-        with atomic_file(path) as draft:
+        with atomic_file(path, drafts) as draft:
             draft.write_bytes(content)
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+    mode = _mode_in(private_folder(path.parent))
+    with TemporaryDirectory(prefix=".", dir=drafts or path.parent) as scratch:
         draft = Path(scratch, "new")
+        folders = {folder for name in content for folder in Path(name).parents}
+        for folder in sorted(folders | {Path()}):
+            (draft / folder).mkdir(mode)
         for name, data in content.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).touch(mode & 0o666, exist_ok=False)
             (draft / name).write_bytes(data)
         if path.exists():
+            _narrow(draft, path)
             path.rename(Path(scratch, "old"))
         draft.rename(path)
 
 
-def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def _mode_in(folder: Path) -> int:
+    mode = folder.stat().st_mode
+    return 0o700 if mode & 0o007 else 0o700 | mode & 0o070
+
+
+def _narrow(draft: Path, earlier: Path) -> None:
+    # Some network drives have no modes, and refuse to set one.
+    with suppress(FileNotFoundError, PermissionError):
+        mode = stat.S_IMODE(draft.stat().st_mode)
+        if wider := mode & ~earlier.stat().st_mode & 0o777:
+            draft.chmod(mode & ~wider)
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".{uuid.uuid5(uuid.NAMESPACE_URL, bytes(Path(path.name))).hex[:8]}-"

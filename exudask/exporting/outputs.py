@@ -4,6 +4,7 @@ import os
 import uuid
 from pathlib import Path, PurePosixPath
 
+from exudask.atomic_files import close_to_others, private_folder, write_atomically
 from exudask.errors import ExudaskError, UsageError
 from exudask.inputs.locations import locate
 from exudask.inputs.walk import OUTPUT_MARKER
@@ -21,10 +22,10 @@ def local_path(path: str | Path) -> Path:
     return resolved
 
 
-def output_folder(path: str | Path, kind: str) -> Path:
-    """Claim a folder for one kind of output. It must be new, empty, or ours from before.
+def check_folder(path: str | Path, kind: str) -> Path:
+    """A folder for one kind of output must be new, empty, or ours from before.
 
-    That keeps every input safe, and the marker keeps the output from being read as input.
+    That keeps every input safe.
     """
     folder = local_path(path)
     marker = folder / OUTPUT_MARKER
@@ -33,8 +34,14 @@ def output_folder(path: str | Path, kind: str) -> Path:
             raise UsageError(f"{path} holds exported {held}: give {kind} a folder of their own.")
     elif folder.is_file() or (folder.is_dir() and any(e.name[0] != "." for e in folder.iterdir())):
         raise UsageError(f"{path} already holds other files: give {kind} a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    marker.write_text(f"{kind}\n")
+    return folder
+
+
+def output_folder(path: str | Path, kind: str) -> Path:
+    """Claim a folder, and close it to others. The marker keeps it from being read as input."""
+    folder = private_folder(check_folder(path, kind))
+    close_to_others(folder)
+    write_atomically(folder / OUTPUT_MARKER, f"{kind}\n".encode())
     return folder
 
 

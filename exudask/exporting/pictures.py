@@ -1,5 +1,6 @@
 """The exports that give each judged photograph a picture: `folder/<source><extension>`."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exudask.atomic_files import Content, remove, write_atomically
+from exudask.atomic_files import Content, write_atomically
 from exudask.execution.engine import Engine
 from exudask.exporting.ome import ome_zarr_files
 from exudask.exporting.outputs import file_in
@@ -74,7 +75,7 @@ def write_pictures(study: Study, engine: Engine, folders: dict[str, Path]) -> No
     # An earlier export's empty mask must not stand for a photograph that is now unjudged.
     for source in study.table["source"][study.table["status"].isin(["ungradable", "failed"])]:
         for path in paths(source):
-            remove(path)
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     judged = study.judged
     items = study.catalogue.items(judged)
     tasks = (partial(_render, study.store, item, tuple(folders)) for item in items)

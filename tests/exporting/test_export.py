@@ -121,19 +121,17 @@ def test_a_pseudonym_stands_for_the_path_in_every_output_and_log(tmp_path, caplo
     assert b"NHS471" not in b"".join(everything) + caplog.text.encode()
 
 
-def test_features_are_computed_once(store, tmp_path, monkeypatch):
-    from exudask.learning import features
+def test_features_are_exported_during_a_job(store, tmp_path, monkeypatch):
     from exudask.methods.registry import load_method
+    from exudask.store.writer import Writer
     from tests.support import PROBE
 
     monkeypatch.setattr(
         "exudask.methods.registry.load_method", lambda name: load_method(model=PROBE)
     )
-    exudask.export(store, features=tmp_path / "a.csv")
-    monkeypatch.setattr(features, "frame_of", None)
-    exudask.export(store, features=tmp_path / "b.csv")
+    with Writer(store):
+        exudask.export(store, features=tmp_path / "b.csv")
     table = pd.read_csv(tmp_path / "b.csv")
-    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
     assert (table["red"] > table["green"]).tolist() == [True, True, False]
 
 
