@@ -9,20 +9,25 @@ import numpy as np
 from PIL import Image
 
 from exudask.arrays import Array
+from exudask.lesion_types import LESION_TYPES
 from exudask.retina.frame import Transform, frame_file
 from recipes.common import grading_photos
 
-SUFFIXES = {"exudates": "EX", "soft_exudates": "SE", "disc": "OD"}
+SUFFIXES = dict(zip((*LESION_TYPES, "disc"), ("EX", "HE", "MA", "SE", "OD"), strict=True))
 
 
 @dataclass(frozen=True)
 class Photo:
-    """An outlined photograph has masks. A graded one has a grade and centres, in its own pixels."""
+    """An outlined photograph has masks. A graded one has grades and centres, in its own pixels.
+
+    `grade` is the risk of macular oedema, 0 to 2, and `retinopathy` the international grade.
+    """
 
     path: Path
     grade: int | None = None
     disc: tuple[float, float] | None = None
     fovea: tuple[float, float] | None = None
+    retinopathy: int | None = None
 
     @property
     def number(self) -> int:
@@ -57,6 +62,7 @@ def graded(data: Path, *, holdout: bool = False) -> list[Photo]:
 
     grades, discs, foveas = table("grades"), table("disc_centres"), table("fovea_centres")
     return [
-        Photo(path, int(grades[path.stem][1]), discs[path.stem], foveas[path.stem])
+        Photo(path, int(grades[name][1]), discs[name], foveas[name], int(grades[name][0]))
         for path in grading_photos(data, holdout=holdout)
+        for name in [path.stem]
     ]

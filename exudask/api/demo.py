@@ -19,9 +19,10 @@ from exudask.methods.registry import DEFAULT_METHOD
 from exudask.rendering.pictures import encode
 from exudask.retina.synthetic import synthetic_photo
 
-_CLUSTERS = (0, 1, 2, 0, 4, 7, 0, 3)
+# Each eye's clusters of exudates, and its bleeds.
+_LESIONS = ((0, 0), (1, 2), (2, 4), (0, 0), (4, 6), (7, 12), (0, 14), (3, 3))
 _NOTE = (
-    "These photographs are synthetic: exudates painted on copies of one public-domain photograph. "
+    "These photographs are synthetic: lesions painted on copies of one public-domain photograph. "
     "They show how exudask works, not how accurate it is."
 )
 
@@ -36,10 +37,8 @@ class Demo:
 def write_synthetic_photos(folder: str | Path, count: int = 9) -> tuple[Path, Path]:
     """Write photographs, the last too blurred to judge, and masks. Gives the two folders."""
     photos, masks = Path(folder) / "synthetic", Path(folder) / "synthetic-masks"
-    for each in (photos, masks):
-        each.mkdir(parents=True, exist_ok=True)
     for seed in range(count):
-        rgb, mask = synthetic_photo(seed, _CLUSTERS[seed % len(_CLUSTERS)])
+        rgb, mask = synthetic_photo(seed, *_LESIONS[seed % len(_LESIONS)])
         if seed % 2:  # The other eye.
             rgb, mask = rgb[:, ::-1], mask[:, ::-1]
         if seed == count - 1:
@@ -59,7 +58,11 @@ def write_synthetic_photos(folder: str | Path, count: int = 9) -> tuple[Path, Pa
 
 
 def demo(output: str | Path = "exudask-demo", **compute: Unpack[Compute]) -> Demo:
-    """Paint exudates on copies of a public-domain photograph, screen them, and report."""
+    """Paint lesions on copies of a public-domain photograph, screen them, and report.
+
+    >>> exudask.demo("demo").summary.flagged
+    5
+    """
     folder = output_folder(output, "demo files")
     photos, masks = write_synthetic_photos(folder)
     store = folder / "demo.zarr"

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from exudask.api.arguments import as_list
-from exudask.atomic_files import write_atomically
+from exudask.atomic_files import atomic_file, write_atomically
 from exudask.errors import UsageError
 from exudask.execution.engine import Compute
 from exudask.execution.schedulers import open_engine
@@ -86,7 +86,8 @@ def evaluate(
         from exudask.rendering.curves import draw_curves
 
         for name, figure in draw_curves(measured).items():
-            figure.savefig(folder / f"{name}.png", dpi=150)
+            with atomic_file(folder / f"{name}.png") as draft:
+                figure.savefig(draft, dpi=150)
     return Evaluation(measured)
 
 

@@ -7,8 +7,10 @@ import pytest
 
 import exudask
 from exudask.errors import ExudaskError, UsageError
+from exudask.lesion_types import LESION_TYPES
 from exudask.methods.network.detail import detail
 from exudask.methods.network.fine_tuning import draw_tiles, train_on
+from exudask.methods.network.inference import lesion_logits
 from exudask.methods.network.patches import Sampler
 from exudask.methods.network.scenes import Scene
 from exudask.methods.registry import load_method
@@ -27,6 +29,15 @@ def framed(seed, clusters=3):
     rgb, mask = synthetic_photo(seed, clusters)
     frame, transform = frame_photo(rgb, 1280)
     return frame, transform.mask_to_frame(mask)
+
+
+def exact_logits(net, frame):
+    """(1, type, y, x), from the float weights, over every row."""
+    return run_network(Model("net", {"onnx": net.model.arrays["weights"]}), detail(frame)[None])
+
+
+def outlined_scene(frame, exudates):
+    return Scene.of(frame, dict.fromkeys(LESION_TYPES, 0 * exudates) | {"exudates": exudates})
 
 
 def dice(found, truth):
@@ -81,7 +92,7 @@ def test_a_stack_equals_its_photographs_one_by_one(net):
 def test_skipping_empty_rows_moves_nothing(net, rows):
     frame, truth = framed(0, clusters=6)
     frame[rows], truth[rows] = 0, 0
-    whole = run_network(net.model, detail(frame)[None])[0, 0] > 0
+    whole = exact_logits(net, frame)[0, 0] > 0
     assert dice(net.run(frame).exudates > 32767, whole) > 0.95
 
 
@@ -94,14 +105,16 @@ def test_detail_ignores_exposure_and_lighting():
 
 
 def test_augmented_truth_stays_on_the_lesions():
-    sampler = Sampler([Scene.of(*framed(seed)) for seed in range(2)], np.random.default_rng(0))
+    sampler = Sampler(
+        [outlined_scene(*framed(seed)) for seed in range(2)], np.random.default_rng(0)
+    )
     values, truth = sampler.batch(200, 96)
     assert (values.dtype, truth.dtype) == (np.float32, np.float32)
     assert np.isfinite(values).all()
     assert (truth.min(), truth.max()) == (0, pytest.approx(1))
 
     def match(down, across):
-        return (values[..., 1] * np.roll(truth, (down, across), (1, 2))).sum()
+        return (values[..., 1] * np.roll(truth[..., 0], (down, across), (1, 2))).sum()
 
     assert match(0, 0) > max(match(1, 0), match(-1, 0), match(0, 1), match(0, -1))
 
@@ -110,12 +123,12 @@ def test_a_review_notes_false_alarms_and_fills_in_guesses():
     frame, truth = framed(0)
     probability = truth.copy()
     probability[1000:1004, 300:304] = 0.9
-    outlined, guessed = Scene.of(frame, truth), Scene.of(frame, None)
-    outlined.review(probability)
-    guessed.review(probability)
+    outlined, guessed = outlined_scene(frame, truth), Scene.of(frame, {})
+    outlined.review(probability[None])
+    guessed.review(probability[None])
     assert len(outlined.mistakes)
     assert np.abs(outlined.mistakes - (302, 1002)).max() <= 16
-    assert dice(guessed.truth > 127, probability > 0.5) > 0.95
+    assert dice(guessed.truth[..., 0] > 127, probability > 0.5) > 0.95
 
 
 def test_onnx_and_pytorch_agree_both_ways(net):
@@ -123,7 +136,7 @@ def test_onnx_and_pytorch_agree_both_ways(net):
     from exudask.methods.network.architecture import UNet
     from exudask.methods.network.export import load_weights, to_onnx
 
-    network = UNet(**net.model.parameters, classes=1).eval()
+    network = UNet(net.model.parameters["widths"], net.model.parameters["depths"], 4).eval()
     load_weights(network, net.model.arrays["weights"])
     inputs = np.ascontiguousarray(detail(framed(0)[0])[None, :, 500:660, 600:856])
     expected = network(torch.from_numpy(inputs)).detach().numpy()
@@ -133,9 +146,10 @@ def test_onnx_and_pytorch_agree_both_ways(net):
 
 
 def test_the_integer_network_follows_its_weights(net):
-    inputs = detail(framed(0)[0])[None]
-    exact = run_network(Model("net", {"onnx": net.model.arrays["weights"]}), inputs)
-    assert dice(run_network(net.model, inputs) > 0, exact > 0) > 0.96
+    frame = frame_photo(synthetic_photo(0, bleeds=12)[0], 1280)[0]
+    logits, exact = lesion_logits(net.model, frame), exact_logits(net, frame)[0]
+    for found, expected in zip(logits.spread(logits.chances)[:3], exact, strict=False):
+        assert dice(found > 0.5, expected > 0) > 0.9
 
 
 def test_fine_tuning_lowers_the_loss_on_an_unseen_photograph(net):
@@ -148,10 +162,11 @@ def test_fine_tuning_lowers_the_loss_on_an_unseen_photograph(net):
 
     def unseen_loss(model):
         frame, truth = generously_outlined(1)
-        logits = run_network(model, detail(frame)[None])
-        return float(loss(torch.from_numpy(logits), torch.from_numpy(truth[None])))
+        logits = exact_logits(load_method(model=model), frame)[:, :1]
+        return float(loss(torch.from_numpy(logits), torch.from_numpy(truth[None, ..., None])))
 
-    tiles = draw_tiles(net.model, 6, *generously_outlined(0), np.random.default_rng(0))
+    frame, truth = generously_outlined(0)
+    tiles = draw_tiles(net.model, 6, frame, {"exudates": truth}, np.random.default_rng(0))
     tuned = train_on(net.model, tiles, steps=20, rate=1e-3, seed=0)
     assert unseen_loss(tuned) < 0.8 * unseen_loss(net.model)
 
@@ -177,6 +192,7 @@ def test_training_on_a_store_is_seeded_and_calibrated(net, tmp_path):
     assert not np.array_equal(first.arrays["onnx"], net.model.arrays["onnx"])
     assert first.validation["pixel_dice"] > 0.7
     assert first.validation["photograph_auc"] == 1
+    assert (first.lesion_types, first.referral) == (LESION_TYPES, net.model.referral)
     assert first.credit == net.model.credit
 
 
@@ -193,3 +209,13 @@ def test_training_without_pytorch_says_what_to_install(net, monkeypatch):
     monkeypatch.delitem(sys.modules, "exudask.methods.network.architecture", raising=False)
     with pytest.raises(ExudaskError, match=r"install exudask\[train\]"):
         train_on(net.model, [], steps=1, rate=1e-3, seed=0)
+
+
+def test_an_eye_with_bleeds_and_no_exudates_is_referred_and_a_healthy_one_is_not():
+    healthy, bleeding = (exudask.detect(synthetic_photo(3, 0, bleeds)[0]) for bleeds in (0, 14))
+    assert (healthy.exudates_found, healthy.referral_suggested) == (False, False)
+    assert (bleeding.exudates_found, bleeding.referral_suggested) == (False, True)
+    painted = (synthetic_photo(3, 0)[0].astype(int) - bleeding.rgb)[..., 1] > 12
+    red = bleeding.mask_of("haemorrhages") | bleeding.mask_of("microaneurysms")
+    assert red[painted].mean() > 0.7
+    assert len(bleeding.lesions_of("haemorrhages")) == bleeding.haemorrhage_count > 4

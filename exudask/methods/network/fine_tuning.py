@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.errors import ExudaskError, UsageError
-from exudask.methods.network.inference import exudate_probability
+from exudask.lesion_types import EXUDATES, LESION_TYPES
+from exudask.methods.network.inference import lesion_logits
 from exudask.methods.network.scenes import Scene
 from exudask.methods.training import Cohort, Example, Truth, split_folds
 from exudask.models.model import Model
@@ -62,16 +64,23 @@ def _alternate(examples: Sequence[Example], seed: int) -> list[Example]:
 def draw_tiles(
     model: Model, count: int, frame: Array, truth: Truth, rng: np.random.Generator
 ) -> list[Scene]:
-    """Tiles at lesions, at the model's false alarms and anywhere, in turn."""
-    scene = Scene.of(frame, truth.get("exudates"))
-    scene.review(exudate_probability(model, frame))
+    """Tiles at lesions, at the model's false alarms and anywhere, in turn.
+
+    Lesion types without outlines are held to what the model sees now, so that it keeps them.
+    """
+    scene = Scene.of(frame, truth)
+    logits = lesion_logits(model, frame)
+    scene.review(logits.spread(logits.chances))
     anywhere = rng.uniform(0.15, 0.85, (count, 2)) * len(frame)
-    aims = [places for places in (scene.lesions, scene.mistakes, anywhere) if len(places)]
+    others = [scene.lesions[LESION_TYPES.index(name)] for name in truth if name != EXUDATES]
+    aims = [
+        places for places in (scene.lesions[0], scene.mistakes, anywhere, *others) if len(places)
+    ]
     return [scene.tile(rng.choice(aims[turn % len(aims)]), _TILE) for turn in range(count)]
 
 
 def train_on(start: Model, scenes: Sequence[Scene], *, steps: int, rate: float, seed: int) -> Model:
-    """An uncalibrated model whose weights set out from those of `start`."""
+    """A model, yet to be calibrated, whose weights set out from those of `start`."""
     try:
         from exudask.methods.network.architecture import UNet
         from exudask.methods.network.export import load_weights
@@ -80,7 +89,7 @@ def train_on(start: Model, scenes: Sequence[Scene], *, steps: int, rate: float, 
         raise ExudaskError(
             f"Training net needs {error.name} on the workers: install exudask[train]."
         ) from error
-    network = UNet(**start.parameters, classes=1)
+    network = UNet(start.parameters["widths"], start.parameters["depths"], len(start.lesion_types))
     load_weights(network, start.arrays["weights"])
     arrays = learn(network, scenes, steps=steps, rate=rate, reviews=(0, 0.5), seed=seed)
-    return Model(start.method, arrays, start.parameters)
+    return replace(start, arrays=arrays, validation={}, summary="")

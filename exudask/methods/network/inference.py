@@ -1,4 +1,6 @@
-"""One frame through the network."""
+"""One frame through the network. Nearly all of its output is "no lesion", and is never touched."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,7 +12,29 @@ from exudask.models.runtime import run_network
 from exudask.retina.frame import in_field
 
 _STRIDE = 32  # Of the network's coarsest level.
-_LEAST_LOGIT = -7.0  # A probability below 0.001, which is given as 0.
+#: A probability of 0.01. Anything less is given as 0.
+LEAST_LOGIT = -4.595
+
+
+@dataclass(frozen=True)
+class Logits:
+    """The pixels of (type, side, side) maps that reach `LEAST_LOGIT`, as parallel arrays."""
+
+    shape: tuple[int, int, int]
+    types: Array
+    rows: Array
+    columns: Array
+    values: Array
+
+    @property
+    def chances(self) -> Array:
+        return np.asarray(1 / (1 + np.exp(-self.values)))
+
+    def spread(self, values: Array) -> Array:
+        """Whole maps with a value for each pixel here, and 0 elsewhere."""
+        maps = np.zeros(self.shape, values.dtype)
+        maps[self.types, self.rows, self.columns] = values
+        return maps
 
 
 def retina_rows(frame: Array) -> slice:
@@ -21,14 +45,33 @@ def retina_rows(frame: Array) -> slice:
     return slice(top, top + needed)
 
 
-def exudate_probability(model: Model, frame: Array) -> Array:
-    """(side, side) float32 for a (side, side, 3) frame. Rows without retina are not computed."""
-    probability = np.zeros(frame.shape[:2], np.float32)
-    rows = retina_rows(frame)
-    if rows.start == rows.stop:
-        return probability
-    logits = run_network(model, detail(frame, rows)[None]).ravel()
-    kept = np.flatnonzero(~(logits < _LEAST_LOGIT))  # NaN is kept, for the caller to refuse.
-    kept = kept[in_field(frame[rows].reshape(-1, 3)[kept])]
-    probability[rows].ravel()[kept] = 1 / (1 + np.exp(-logits[kept]))
-    return probability
+def lesion_logits(model: Model, frame: Array) -> Logits:
+    """Of a (side, side, 3) frame. Rows without retina are not computed."""
+    shape, band = (len(model.lesion_types), len(frame), len(frame)), retina_rows(frame)
+    if band.start == band.stop:
+        return Logits(shape, *np.zeros((3, 0), int), np.zeros(0, np.float32))
+    output = run_network(model, detail(frame, band)[None])[0]
+    if (table := model.arrays.get("logits")) is None:
+        types, rows, columns, values = _from_maps(output)
+    else:
+        types, rows, columns, values = _from_cells(output, table)
+    rows += band.start
+    kept = in_field(frame)[rows, columns]
+    return Logits(shape, types[kept], rows[kept], columns[kept], values[kept])
+
+
+def _from_cells(cells: Array, table: Array) -> tuple[Array, ...]:
+    """`cells` is (y / 2, x / 2, type × 2 × 2) uint8, and `table` has the logit of each integer."""
+    places = np.flatnonzero(cells >= int(np.searchsorted(table, LEAST_LOGIT))).astype(np.int32)
+    cell, channel = np.divmod(places, cells.shape[2])
+    row, column = np.divmod(cell, cells.shape[1])
+    values = table[cells.ravel()[places]]
+    return channel >> 2, 2 * row + (channel >> 1 & 1), 2 * column + (channel & 1), values
+
+
+def _from_maps(logits: Array) -> tuple[Array, ...]:
+    """`logits` is (type, y, x) float32, as the networks of format 1 give it."""
+    if np.isnan(logits.max()):
+        raise FloatingPointError("the network's result is not a number")
+    places = np.flatnonzero(logits >= LEAST_LOGIT)
+    return *np.unravel_index(places, logits.shape), logits.ravel()[places]

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 #: Each step's patches and their side, in turn. The large ones hold a whole disc or plaque.
 SHAPES = ((8, 160), (8, 160), (8, 160), (4, 288))
 _DECAY = 0.05
+# Of pixels and of peaks, by lesion type. Microaneurysms have very few pixels.
+_WEIGHTS = ((10, 6, 20, 6), (1.5, 1, 1.2, 0.7))
 
 
 def loss(logits: Tensor, truth: Tensor) -> Tensor:
@@ -28,12 +30,16 @@ def loss(logits: Tensor, truth: Tensor) -> Tensor:
 
     The last makes a speck, found or imagined, count for as much as it does in a decision.
     """
-    truth = truth[:, None]
+    types = logits.shape[1]
+    truth = truth[..., :types].permute(0, 3, 1, 2)
+    pixel_weights, peak_weights = logits.new_tensor(_WEIGHTS)[:, :types, None, None]
     entropy = functional.binary_cross_entropy_with_logits
-    probability = logits.sigmoid()
-    dice = (2 * (probability * truth).sum() + 100) / ((probability + truth).sum() + 100)
-    peaks = entropy(functional.max_pool2d(logits, 32), functional.max_pool2d(truth, 32))
-    return 10 * entropy(logits, truth) + 0.5 * (1 - dice) + 1.5 * peaks
+    probability, axes = logits.sigmoid(), (0, 2, 3)
+    overlap, total = (probability * truth).sum(axes), probability.sum(axes) + truth.sum(axes)
+    dice = (2 * overlap + 100) / (total + 100)
+    peaks = (functional.max_pool2d(each, 32) for each in (logits, truth))
+    entropies = entropy(logits, truth, pixel_weights) + entropy(*peaks, peak_weights)
+    return types * entropies + 0.4 * (1 - dice).sum()
 
 
 def learn(
@@ -45,7 +51,7 @@ def learn(
     reviews: Sequence[float],
     seed: int,
 ) -> dict[str, Array]:
-    """Train `network`. Gives a model's arrays: `onnx` to run, and `weights` to train further.
+    """Train `network`. Gives a model's arrays: those that run it, and `weights` to train further.
 
     At each share of the steps in `reviews`, the average looks over all scenes for its mistakes.
     """
@@ -56,11 +62,11 @@ def learn(
         if step in review_steps:
             for scene in scenes:
                 logits = optimiser.logits(optimiser.average, scene.values[None])
-                scene.review(torch.sigmoid(logits)[0, 0].cpu().numpy())
+                scene.review(torch.sigmoid(logits[0]).contiguous().cpu().numpy())
             sampler = Sampler(scenes, rng)
         losses.append(optimiser.step(loss, *sampler.batch(*SHAPES[step % len(SHAPES)])))
         if (step + 1) % 1000 == 0:
             log.info("Step %d of %d: loss %.3f", step + 1, steps, np.mean(losses[-1000:]))
     weights = to_onnx(optimiser.average)
     typical = (sampler.batch(*SHAPES[0])[0] for _ in range(32))
-    return {"onnx": quantise(weights, typical), "weights": weights}
+    return quantise(weights, typical) | {"weights": weights}

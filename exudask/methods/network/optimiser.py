@@ -1,7 +1,6 @@
 """Gradient steps, with a moving average of the weights."""
 
 import copy
-import math
 from collections.abc import Callable
 
 import torch
@@ -11,9 +10,10 @@ from exudask.arrays import Array
 
 
 class Optimiser:
-    """AdamW over `steps` steps: a short warm-up to `rate`, then half a cosine down to 0.
+    """`steps` steps: a short warm-up to `rate`, then a straight line down to 0.
 
-    `average` follows the weights over the last fiftieth of the steps, and is the one to keep.
+    The inner kernels follow Muon (Jordan et al., 2024), and the rest AdamW. `average` follows the
+    weights over the last fiftieth of the steps, and is the one to keep.
     """
 
     def __init__(self, network: nn.Module, steps: int, rate: float, decay: float) -> None:
@@ -25,34 +25,67 @@ class Optimiser:
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
             for each in (self.average, self.network)
         ]
-        groups = [
-            {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": decay},
-            {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0},
+        weights = list(network.parameters())
+        kernels = [p for p in weights if p.shape[2:] == (3, 3)]
+        others = [p for p in weights if p.shape[2:] != (3, 3)]
+        self._rules = [
+            _Muon(kernels, rate, decay),
+            torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
         ]
-        self._adam = torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), fused=True)
-        self._schedule = torch.optim.lr_scheduler.LambdaLR(
-            self._adam,
-            lambda step: min(30 * (step + 1) / steps, (1 + math.cos(math.pi * step / steps)) / 2),
-        )
-        # Emulated bfloat16 is many times slower than float32.
-        self._halved = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        self._schedules = [
+            torch.optim.lr_scheduler.LambdaLR(
+                rule, lambda step: min(50 * (step + 1) / steps, 1.25 * (1 - step / steps), 1)
+            )
+            for rule in self._rules
+        ]
 
     def tensor(self, values: Array) -> Tensor:
         return torch.from_numpy(values).to(self.device)
 
     def logits(self, network: nn.Module, pictures: Array) -> Tensor:
         """(image, class, y, x) float32 for (image, y, x, 3) float32 `pictures`."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._halved):
-            return network(self.tensor(pictures).permute(0, 3, 1, 2)).float()
+        return network(self.tensor(pictures).permute(0, 3, 1, 2))
 
     def step(self, loss: Callable[..., Tensor], pictures: Array, *targets: Array) -> float:
         """Descend `loss(logits, *targets)` once, and give its value."""
         value = loss(self.logits(self.network, pictures), *map(self.tensor, targets))
-        self._adam.zero_grad()
+        self.network.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
-        self._adam.step()
-        self._schedule.step()
+        for part in (*self._rules, *self._schedules):
+            part.step()
         for average, current in zip(*self._pairs, strict=True):
             average.lerp_(current, self._pull)
         return float(value.detach())
+
+
+class _Muon(torch.optim.Optimizer):  # type: ignore[misc]
+    """Momentum whose singular values are all made about 1.
+
+    PyTorch's own takes no kernels, and computes in bfloat16, which many processors only emulate.
+    """
+
+    def __init__(self, kernels: list[Tensor], rate: float, decay: float) -> None:
+        super().__init__(kernels, {"lr": rate, "decay": decay})
+
+    def step(self) -> None:
+        (group,) = self.param_groups
+        for kernel in group["params"]:
+            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+            momentum.lerp_(kernel.grad, 0.05)
+            direction = _orthogonal(kernel.grad.lerp(momentum, 0.95).flatten(1))
+            # This gives the steps about the size of AdamW's, so that one rate serves both.
+            length = 0.2 * max(direction.shape) ** 0.5 * group["lr"]
+            kernel.data.mul_(1 - group["lr"] * group["decay"])
+            kernel.data.sub_(direction.view(kernel.shape), alpha=length)
+
+
+def _orthogonal(wide: Tensor) -> Tensor:
+    """Five Newton–Schulz steps, taken on the small Gram matrix."""
+    wide = wide / (wide.norm() + 1e-12)
+    gram = wide @ wide.T
+    total = identity = torch.eye(len(gram), device=gram.device)
+    for _ in range(5):
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram
+        total, gram = factor @ total, factor @ gram @ factor
+    return total @ wide

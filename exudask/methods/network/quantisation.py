@@ -9,7 +9,7 @@ import onnx
 from onnxruntime import quantization
 
 from exudask.arrays import Array
-from exudask.methods.network.layout import move_whole_pixels
+from exudask.methods.network.layout import drop_unfolding, give_integers, resize_whole_pixels
 
 
 class _Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -20,13 +20,17 @@ class _Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def quantise(graph: Array, batches: Iterable[Array]) -> Array:
-    """An integer graph, whose ranges are the mean extremes over (image, y, x, 3) `batches`."""
+def quantise(graph: Array, batches: Iterable[Array]) -> dict[str, Array]:
+    """The integer graph `onnx`, and the `logits` that its outputs stand for.
+
+    Its ranges are the mean extremes over (image, y, x, 3) `batches`.
+    """
     with TemporaryDirectory() as folder:
         given, folded, result = (Path(folder, f"{stage}.onnx") for stage in range(3))
         graph.tofile(given)
         quantization.quant_pre_process(given, folded, skip_symbolic_shape=True)
         model = onnx.load(folded)
+        drop_unfolding(model.graph)
         for node in model.graph.node:
             node.name = node.output[0]
         quantization.quantize_static(
@@ -42,5 +46,6 @@ def quantise(graph: Array, batches: Iterable[Array]) -> Array:
             extra_options={"CalibMovingAverage": True},
         )
         model = onnx.load(result)
-    move_whole_pixels(model.graph)
-    return np.frombuffer(model.SerializeToString(), np.uint8)
+    resize_whole_pixels(model.graph)
+    logits = give_integers(model.graph)
+    return {"onnx": np.frombuffer(model.SerializeToString(), np.uint8), "logits": logits}

@@ -1,74 +1,102 @@
-"""Scenes: labelled frames, or tiles of them, from which training cuts its patches."""
+"""Scenes: labelled frames, or tiles of them, from which training cuts its patches.
 
+The last axis of every truth and probability here follows `LESION_TYPES`.
+"""
+
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from exudask.arrays import Array
+from exudask.lesion_types import LESION_TYPES
 from exudask.methods.network.detail import detail
 from exudask.retina.frame import in_field
 
 _UNIT, _ZERO = 1024, 32768  # Detail is kept as uint16, which OpenCV warps quickly.
 _CELL = 16
+_NOWHERE = np.empty((0, 2))
+# Below this peak, the network has no idea which candidate a grader meant.
+_LEAST_PROMOTED = 0.15
 
 
 class Patch(NamedTuple):
-    """`values` is (y, x, 3) detail; `truth` and `inside` are (y, x) shares. All are float32."""
+    """(y, x, 3) detail `values`, and shares: (y, x, type) `truth` and (y, x) `inside`. float32."""
 
     values: Array
     truth: Array
     inside: Array
 
+    @property
+    def covered(self) -> Array:
+        """The (y, x) share that lesions of any type cover."""
+        return np.minimum(cv2.transform(self.truth, np.ones((1, len(LESION_TYPES)))), 1)
+
 
 @dataclass
 class Scene:
-    """`levels` is (y, x, 3) detail in fixed point, `truth` and `inside` are (y, x) uint8 shares.
+    """`levels` is (y, x, 3) detail in fixed point; `truth` and `inside` are uint8 shares.
 
-    `lesions`, `mistakes` and `highlights` (the brightest of the rest, usually the disc) list the
-    places (x, y) that are most worth showing the network.
-    A `guessed` scene has no outlines: its truth is what the network itself last saw in it.
+    The `guessed` types have no outlines: their truth is what the network last saw. A grade may
+    say that some of them are `present`. `lesions` (by type), `mistakes` and `highlights` (the
+    brightest of the rest, usually the disc) list the places (x, y) most worth showing.
     """
 
     levels: Array
     truth: Array
     inside: Array
-    guessed: bool = False
-    lesions: Array = field(init=False)
+    guessed: Collection[str] = ()
+    present: Collection[str] = ()
+    reviewed: bool = False
+    lesions: list[Array] = field(init=False)
     highlights: Array = field(init=False)
-    mistakes: Array = field(init=False, default_factory=lambda: np.empty((0, 2)))
+    mistakes: Array = field(init=False, default_factory=_NOWHERE.copy)
 
     def __post_init__(self) -> None:
-        self.lesions = _places(self.truth > 127)
-        glow = cv2.blur(_from_levels(self.levels[..., 1]) * (self.truth == 0), (41, 41))
+        planes = cv2.split(self.truth)
+        self.lesions = [_places(plane > 127) for plane in planes]
+        glow = cv2.blur(_from_levels(self.levels[..., 1]) * (planes[0] == 0), (41, 41))
         self.highlights = _places(glow >= glow.max() - 0.3 * abs(glow.max()))
 
     @classmethod
-    def of(cls, frame: Array, truth: Array | None) -> Scene:
-        """A whole frame, with the share of each pixel that is exudate, where known."""
+    def of(cls, frame: Array, shares: Mapping[str, Array], present: Collection[str] = ()) -> Self:
+        """A whole frame, with the share of each pixel that is lesion, for the types known."""
         levels = (cv2.merge(list(detail(frame))) * _UNIT + _ZERO).clip(0, 65535).round()
         inside = in_field(frame) * np.uint8(255)
-        shares = np.zeros_like(inside) if truth is None else np.rint(truth * inside)
-        return cls(levels.astype(np.uint16), shares.astype(np.uint8), inside, truth is None)
+        truth = cv2.merge(
+            [np.rint(shares.get(name, 0) * inside).astype(np.uint8) for name in LESION_TYPES]
+        )
+        guessed = [name for name in LESION_TYPES if name not in shares]
+        return cls(levels.astype(np.uint16), truth, inside, guessed, present)
 
     @property
     def values(self) -> Array:
         return _from_levels(self.levels)
 
+    @property
+    def is_usable(self) -> bool:
+        return self.reviewed or not self.guessed
+
     def review(self, probability: Array) -> None:
-        """Note where the network's `probability` is wrong, or adopt it in a guessed scene."""
-        probability = probability * (self.inside > 0)
-        if self.guessed:
-            self.truth = cv2.convertScaleAbs(np.clip(1.5 * probability - 0.2, 0, 1), alpha=255)
-            self.lesions = _places(self.truth > 127)
-            return
-        far = cv2.dilate(self.truth, np.ones((9, 9), np.uint8)) == 0
-        alarms = probability * far
-        self.mistakes = _places(alarms > max(0.02, 0.4 * alarms.max()))
+        """Adopt the network's (type, y, x) `probability` where guessed, and note its mistakes."""
+        planes, mistakes = list(cv2.split(self.truth)), [_NOWHERE]
+        for index, (name, chances) in enumerate(zip(LESION_TYPES, probability, strict=False)):
+            chances = chances * (self.inside > 0)
+            if name in self.guessed:
+                if name in self.present and _LEAST_PROMOTED < (peak := chances.max()) < 0.8:
+                    chances *= 0.8 / peak
+                planes[index] = cv2.convertScaleAbs(np.clip(1.5 * chances - 0.2, 0, 1), alpha=255)
+                self.lesions[index] = _places(planes[index] > 127)
+            else:
+                alarms = chances * (cv2.dilate(planes[index], np.ones((9, 9), np.uint8)) == 0)
+                mistakes.append(_places(alarms > max(0.05, 0.4 * alarms.max())))
+        self.truth, self.mistakes = cv2.merge(planes), np.concatenate(mistakes)
+        self.reviewed = True
 
     def tile(self, centre: Array, side: int) -> Scene:
-        """A copy of the square that lies nearest to `centre` (x, y)."""
+        """A copy of the square that lies nearest to `centre` (x, y). Its guesses become truth."""
         x, y = np.clip(centre - side // 2, 0, len(self.truth) - side).astype(int)
         window = np.s_[y : y + side, x : x + side]
         return Scene(
