@@ -61,7 +61,9 @@ def measure_run(
     ):
         scorecard.add(photo.group, counts)
         confusion = dict(zip(("tp", "fp", "fn", "tn"), counts.confusion.tolist(), strict=True))
-        rows.append({"photo_id": photo.item.photo["photo_id"], **confusion})
+        # By the mask's checksum, a report knows whether these counts still hold.
+        counted = {name: (photo.item.truth or {})[name] for name in ("photo_id", "crc32")}
+        rows.append({"photo_id": counted["photo_id"], "mask_crc32": counted["crc32"], **confusion})
     measures |= scorecard.measures()
 
     section = f"{sections.METRICS}/{run.name}"

@@ -1,6 +1,6 @@
 """Adding ground truth to a store: masks and labels, paired with photographs by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from exudask.inputs.found import Found
 from exudask.inputs.grades import Scale
 from exudask.inputs.labels import Label, read_labels
 from exudask.inputs.pairing import mask_lesion_type, match_names
+from exudask.learning.marks_file import add_marks, read_marks
 from exudask.learning.truth_changes import Change, TruthSummary, write_changes
+from exudask.store.marks import Mark
 from exudask.store.writer import Writer
 from exudask.study.catalogue import Catalogue
 from exudask.study.items import truth_row
@@ -23,6 +25,7 @@ _MASKS_PER_TASK = 16
 class TruthFiles:
     masks: list[Found]
     labels: list[Label]
+    marks: list[Mark] = field(default_factory=list)
 
     @classmethod
     def find(
@@ -41,6 +44,8 @@ class TruthFiles:
             raise UsageError(f"{masks} holds no masks.")
         if labels is None:
             return cls(found, [])
+        if not label_column and (marks := read_marks(labels)):
+            return cls(found, [], marks)
         return cls(
             found,
             read_labels(
@@ -51,7 +56,7 @@ class TruthFiles:
 
 def add_truth(writer: Writer, engine: Engine, files: TruthFiles, *, replace: bool) -> TruthSummary:
     """Commit all of the truth that can be paired, or on a conflict none of it."""
-    catalogue = Catalogue(writer, None)
+    catalogue = Catalogue(writer, None, marks=False)
     table, summary = catalogue.table, TruthSummary()
     known_as = _names_of_photos(catalogue)
     masks = _pair([mask.source for mask in files.masks], known_as, summary, masks=True)
@@ -84,6 +89,8 @@ def add_truth(writer: Writer, engine: Engine, files: TruthFiles, *, replace: boo
         more = f" (and {len(conflicts) - 3} more)" if len(conflicts) > 3 else ""
         raise ExudaskError(f"No masks or labels were stored: {'; '.join(conflicts[:3])}{more}.")
     writer.commit(written)
+    if files.marks:
+        add_marks(Catalogue(writer, None, marks=False), files.marks, summary, replace=replace)
     return summary
 
 

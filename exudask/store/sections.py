@@ -78,7 +78,7 @@ _COLUMNS = {
     | {"score": _REAL, "exudates_found": _FLAG, "dme_grade": _INTEGER}
     | {"slot": _INTEGER, "nonzero": _INTEGER},
     MASKS: {"photo_id": _TEXT, **_BLOB},
-    METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn"), _INTEGER),
+    METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn", "mask_crc32"), _INTEGER),
     FEATURES: {"photo_id": _TEXT, "values": pa.list_(pa.field("element", _REAL))},
 }
 FLAT = tuple(kind for kind in _COLUMNS if kind not in NESTED)

@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 from exudask.lesion_types import LESION_TYPES
 from exudask.store import sections
 from exudask.store.batch import Row
+from exudask.store.marks import Marks
 from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from exudask.study.decisions import run_results
 from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
+from exudask.study.readings import with_marks
 from exudask.study.results_table import results_table
 from exudask.study.selection import as_text, rows_since, rows_where
 
@@ -42,9 +44,13 @@ class Catalogue:
         *,
         photos: pa.Table | None = None,
         brief: bool = False,
+        marks: bool = True,
     ) -> None:
-        """`brief` reads only what `status` and `counts` need. `photos` are its `live_photos`."""
-        self.store, self._brief = store, brief
+        """`brief` reads only what `status` and `counts` need. `photos` are its `live_photos`.
+
+        Without `marks`, the labels are the stored ones alone, and none comes from readers' marks.
+        """
+        self.store, self._brief, self._marks = store, brief, marks
         self.run = find_run(store, run=run) if run else None
         self.listing_unfinished = store.state.listing_unfinished
         # The queue first: if a writer moves on meanwhile, its files turn up among the photographs.
@@ -72,7 +78,9 @@ class Catalogue:
 
     @cached_property
     def truth(self) -> pa.Table:
-        return aligned(self.store.table(sections.TRUTH), self._photos["photo_id"])
+        ids = self._photos["photo_id"]
+        history = Marks(self.store.backend).history() if self._marks else {}
+        return with_marks(aligned(self.store.table(sections.TRUTH), ids), ids, history)
 
     @cached_property
     def _masks(self) -> dict[str, dict[str, Row]]:
