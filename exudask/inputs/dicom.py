@@ -1,36 +1,32 @@
-"""DICOM photographs, through pydicom. No error or log quotes a header's values."""
+"""DICOM headers, through pydicom. No error quotes their values."""
 
 import io
-import logging
 import math
 import re
+import zlib
 from contextlib import suppress
 from datetime import datetime
 
-import numpy as np
-import pydicom
-from pydicom import Dataset, uid
-from pydicom.encaps import get_frame
-from pydicom.pixels.decoders.base import get_decoder
-from pydicom.pixels.processing import apply_color_lut
+from pydicom import Dataset, FileDataset, uid
+from pydicom.filereader import read_partial
 from pydicom.valuerep import DT
 
-from exudask.arrays import Array
 from exudask.errors import BadPhoto
-from exudask.inputs.pictures import check_pixels
+from exudask.inputs.pictures import check_bytes, check_pixels
 
-PALETTE = "PALETTE COLOR"
+_PIXEL_DATA = 0x7FE00010
 _OPHTHALMIC = (
     uid.OphthalmicPhotography8BitImageStorage,
     uid.OphthalmicPhotography16BitImageStorage,
 )
 
-# Its log quotes a header's values.
-logging.getLogger("pydicom").propagate = False
 
-
-def read(data: bytes, *, pixels: bool) -> Dataset:
-    tags = pydicom.dcmread(io.BytesIO(data), stop_before_pixels=not pixels, force=True)
+def read(data: bytes) -> FileDataset:
+    """The header. Its `buffer` is left at the pixels, of which nothing is copied."""
+    if uid.DeflatedExplicitVRLittleEndian.encode() in data[:1024]:
+        _check_inflated_size(data)
+    # Zeros would be read as empty elements, eight bytes at a time.
+    tags = read_partial(io.BytesIO(data), lambda tag, *_: not 0 < tag < _PIXEL_DATA, force=True)
     if "Rows" not in tags:
         raise BadPhoto("this DICOM file holds no picture, or is truncated: export it again")
     check_pixels(*extent(tags))
@@ -41,8 +37,19 @@ def read(data: bytes, *, pixels: bool) -> Dataset:
     return tags
 
 
+def _check_inflated_size(data: bytes) -> None:
+    """pydicom inflates a whole data set at once, whatever its size."""
+    inflater, size, step = zlib.decompressobj(-zlib.MAX_WBITS), 0, 2**14
+    with suppress(zlib.error):
+        for start in range(144 + int.from_bytes(data[140:144], "little"), len(data), step):
+            size += len(inflater.decompress(data[start : start + step]))
+            check_bytes(size)
+            if inflater.eof:
+                break
+
+
 def extent(tags: Dataset) -> tuple[int, int, int]:
-    """Width, height and the number of frames."""
+    """Width, height and the number of pages, which DICOM calls frames."""
     return int(tags.Columns), int(tags.Rows), int(tags.get("NumberOfFrames") or 1)
 
 
@@ -85,34 +92,3 @@ def taken_at(tags: Dataset) -> datetime | None:
                 with suppress(ValueError):
                     return datetime.combine((moment := DT(text)).date(), moment.time())
     return None
-
-
-def ordinary_jpeg(tags: Dataset, index: int) -> bytes | None:
-    """Frame `index`, if it is a JPEG like any other: those decode faster, and at reduced size."""
-    if tags.file_meta.TransferSyntaxUID != uid.JPEGBaseline8Bit:
-        return None
-    if not tags.PhotometricInterpretation.startswith("YBR"):
-        return None
-    return get_frame(tags.PixelData, index, number_of_frames=extent(tags)[2])
-
-
-def samples(tags: Dataset, index: int) -> Array:
-    """Frame `index` as (y, x) grey or (y, x, 3) RGB, at the file's own bit depth."""
-    syntax = tags.file_meta.TransferSyntaxUID
-    if not _can_decode(syntax):
-        name = syntax.name if syntax in uid.AllTransferSyntaxes else "private"
-        raise BadPhoto(
-            f"this DICOM compression ({name}) is not read: export it uncompressed, "
-            "or as baseline JPEG or JPEG 2000"
-        )
-    frame = get_decoder(syntax).as_array(tags, index=index)[0]
-    if tags.PhotometricInterpretation == PALETTE:
-        frame = apply_color_lut(frame, tags)
-    return np.asarray(frame)
-
-
-def _can_decode(syntax: uid.UID) -> bool:
-    try:
-        return get_decoder(syntax).is_available
-    except NotImplementedError:
-        return False

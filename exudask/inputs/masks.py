@@ -8,11 +8,15 @@ from PIL import Image
 
 from exudask.arrays import Array
 from exudask.errors import BadPhoto
-from exudask.inputs.pictures import as_bad_photo, display_turn, open_picture
+from exudask.inputs import formats
+from exudask.inputs.jpeg import Jpeg
+from exudask.inputs.photos import decode
+from exudask.inputs.pictures import as_bad_photo, displayed_size, open_picture, orientation_of, turn
 
 _FIX = "save exudates alone, in one colour on black"
 # Smoothed edges and JPEG give many shades. So few can only be classes.
 _FEW_SHADES = 6
+_CLEAR_LEAD = 0.4
 
 
 def decode_mask(data: bytes) -> Array:
@@ -24,8 +28,9 @@ def decode_mask(data: bytes) -> Array:
         image, pages = open_picture(data)
         if pages > 1:
             raise BadPhoto(f"the mask has {pages} pages: {_FIX}")
-        turn, is_lossy = display_turn(image), image.format in ("JPEG", "WEBP")
-        samples = _samples(image if turn is None else image.transpose(turn))
+        is_lossy = image.format in ("JPEG", "WEBP", "AVIF", "HEIF")
+        orientation = 1 if image.format == "TIFF" else orientation_of(image)  # Pillow turns TIFFs.
+        samples = _samples(image)
     background = np.median(samples[::5, ::5], axis=(0, 1)).astype(samples.dtype)
     paint = samples
     if background.any():
@@ -37,7 +42,52 @@ def decode_mask(data: bytes) -> Array:
         raise BadPhoto(f"most of the mask is marked, so it may be inverted: {_FIX}")
     if top and (_has_shades(strength, is_lossy) or _has_hues(paint, mask, is_lossy)):
         raise BadPhoto(f"the mask has several colours or shades, which may be classes: {_FIX}")
-    return mask
+    return turn(mask.view(np.uint8), orientation).view(bool)
+
+
+def fit_mask(data: bytes, photo: bytes, *, index: int = 0) -> bytes:
+    """A mask's file that lies on page `index` of the file `photo`, as that is displayed.
+
+    Some editors ignore a photograph's EXIF rotation. A mask drawn in one is turned, and comes
+    back as a PNG. Raises `BadPhoto` where the mask is damaged, or could lie either way.
+    """
+    with as_bad_photo(data):
+        image = open_picture(data)[0]
+        has_own_turn = orientation_of(image) > 1
+        if image.format == "JPEG":
+            Jpeg(data).samples()
+        elif image.format == "PNG":
+            image.verify()
+    if has_own_turn or formats.is_dicom(photo):
+        return data
+    with as_bad_photo(photo):
+        image = open_picture(photo, index)[0]
+        orientation, shape = orientation_of(image), displayed_size(image)[::-1]
+    if orientation == 1:
+        return data
+    mask = decode_mask(data).view(np.uint8)
+    turned = turn(mask, orientation)
+    if turned.shape != shape or np.array_equal(mask, turned):
+        return data
+    if mask.shape == shape:
+        as_given, as_turned = _shares_on_light_spots(decode(photo, index=index).rgb, mask, turned)
+        if abs(as_given - as_turned) < _CLEAR_LEAD:
+            raise BadPhoto(
+                f"the photograph is shown turned (EXIF orientation {orientation}), and the mask "
+                "could be drawn on it either way: save both upright, without that tag"
+            )
+        if as_given > as_turned:
+            return data
+    return cv2.imencode(".png", turned * np.uint8(255))[1].tobytes()
+
+
+def _shares_on_light_spots(rgb: Array, *masks: Array) -> list[float]:
+    """How much of each mask lies on what is lighter than the retina round it, as exudates are."""
+    green = cv2.extractChannel(rgb, 1)
+    small = cv2.resize(green, (256, 256), interpolation=cv2.INTER_AREA)
+    ground = cv2.resize(cv2.medianBlur(small, 21), green.shape[::-1])
+    light = cv2.subtract(green, ground) > ground // 16 + 2
+    return [float(light[mask > 0].mean()) for mask in masks]
 
 
 def _samples(image: Image.Image) -> Array:

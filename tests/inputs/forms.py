@@ -4,6 +4,7 @@ import io
 from functools import cache
 
 import cv2
+import imagecodecs
 import numpy as np
 import pydicom
 import tifffile
@@ -38,12 +39,24 @@ def tiff(samples, **options):
     return file.getvalue()
 
 
+def planar(samples, **options):
+    return tiff(np.moveaxis(samples, 2, 0), planarconfig="separate", **options)
+
+
 def deep(rgb, bits):
     return np.rint(rgb * ((2**bits - 1) / 255)).astype(np.uint16)
 
 
-def by_opencv(extension, samples):
-    return cv2.imencode(extension, samples[..., ::-1])[1].tobytes()
+def by_opencv(extension, samples, *options):
+    return cv2.imencode(extension, samples[..., ::-1], options)[1].tobytes()
+
+
+def sampled(rgb, factor):
+    return by_opencv(".jpg", rgb, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor)
+
+
+def lossless(samples):
+    return imagecodecs.jpeg_encode(samples, lossless=True, bitspersample=8 * samples.itemsize)
 
 
 def stored_as(rgb, orientation):
@@ -57,7 +70,7 @@ def stored_as(rgb, orientation):
 def oriented(rgb, orientation, kind="JPEG"):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    options = {"quality": 95} if kind == "JPEG" else {}
+    options = {"quality": 95} if kind in ("JPEG", "AVIF") else {}
     return saved(stored_as(rgb, orientation), kind, exif=exif, **options)
 
 
@@ -115,6 +128,9 @@ FILES = {
         lambda rgb: jpeg(rgb, exif=b"Exif\0\0MM\0*\0\0\0\x08\xff\xff\1"),
         1.5,
     ),
+    "JPEG 4:1:1": (lambda rgb: sampled(rgb, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_411), 2),
+    "JPEG 4:4:0": (lambda rgb: sampled(rgb, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_440), 1.5),
+    "JPEG lossless": (lossless, 0),
     "JPEG with a trailer": (lambda rgb: jpeg(rgb) + bytes(500), 1.5),
     **{f"JPEG EXIF {n}": (lambda rgb, n=n: oriented(rgb, n), 1.5) for n in range(2, 9)},
     "PNG": (lambda rgb: saved(rgb, "PNG", compress_level=1), 0),
@@ -125,7 +141,18 @@ FILES = {
     "PNG 12 bits in 16": (lambda rgb: by_opencv(".png", deep(rgb, 12)), 0),
     "TIFF LZW": (lambda rgb: saved(rgb, "TIFF", compression="tiff_lzw"), 0),
     "TIFF EXIF 8": (lambda rgb: oriented(rgb, 8, "TIFF"), 0),
-    "TIFF planar": (lambda rgb: tiff(np.moveaxis(rgb, 2, 0), planarconfig="separate"), 0),
+    "TIFF planar": (lambda rgb: planar(rgb), 0),
+    "TIFF planar 16-bit": (lambda rgb: planar(deep(rgb, 16)), 0),
+    "TIFF planar 12 bits, LZW": (lambda rgb: planar(deep(rgb, 12), compression="lzw"), 0),
+    "TIFF tiled": (lambda rgb: tiff(rgb, tile=(32, 32)), 0),
+    "TIFF JPEG": (lambda rgb: saved(rgb, "TIFF", compression="jpeg", quality=95), 1.5),
+    "TIFF JPEG, subsampled": (lambda rgb: tiff(rgb, compression="jpeg"), 1.5),
+    "TIFF CMYK, turned": (
+        lambda rgb: saved(
+            Image.fromarray(stored_as(rgb, 6)).convert("CMYK"), "TIFF", tiffinfo={274: 6}
+        ),
+        0,
+    ),
     "TIFF 16-bit": (lambda rgb: tiff(deep(rgb, 16)), 0),
     "TIFF 12 bits in 16": (lambda rgb: tiff(deep(rgb, 12)), 0),
     "TIFF 12 bits, LZW": (lambda rgb: by_opencv(".tif", deep(rgb, 12)), 0),
@@ -140,6 +167,11 @@ FILES = {
     ),
     "TIFF 8 bits in 16": (lambda rgb: tiff(deep(rgb, 8)), 0),
     "BMP": (lambda rgb: saved(rgb, "BMP"), 0),
+    "BMP 32-bit": (lambda rgb: saved(Image.fromarray(rgb).convert("RGBA"), "BMP"), 0),
+    "BMP palette": (lambda rgb: saved(paletted(rgb), "BMP"), 2),
+    "AVIF": (lambda rgb: saved(rgb, "AVIF", quality=90, speed=10), 1.5),
+    "AVIF turned": (lambda rgb: oriented(rgb, 6, "AVIF"), 1.5),
+    "JPEG 2000 12 bits in 16": (lambda rgb: imagecodecs.jpeg2k_encode(deep(rgb, 12)), 0),
     "PPM": (lambda rgb: saved(rgb, "PPM"), 0),
     "WebP": (lambda rgb: saved(rgb, "WEBP", quality=95, method=0), 1.5),
     "JPEG 2000": (lambda rgb: saved(rgb, "JPEG2000"), 0),
@@ -163,6 +195,22 @@ FILES = {
         1.5,
     ),
     "DICOM JPEG 2000": (lambda rgb: dicom([rgb], "RGB", uid.JPEG2000Lossless, codestream), 0),
+    "DICOM JPEG 2000 16-bit": (
+        lambda rgb: dicom(
+            [deep(rgb, 16)], "YBR_RCT", uid.JPEG2000Lossless, imagecodecs.jpeg2k_encode
+        ),
+        0,
+    ),
+    "DICOM JPEG 2000 high-throughput": (
+        lambda rgb: dicom([rgb], "YBR_RCT", uid.HTJ2KLossless, imagecodecs.htj2k_encode),
+        0,
+    ),
+    "DICOM RGB tagged YBR": (lambda rgb: dicom([rgb], "YBR_FULL_422"), 0),
+    "DICOM YBR tagged RGB": (lambda rgb: dicom([ybr(rgb)]), 1.2),
+    "DICOM lossless RGB tagged YBR": (
+        lambda rgb: dicom([rgb], "YBR_FULL", uid.JPEGLosslessSV1, lossless),
+        0,
+    ),
     "DICOM JPEG 2000 YBR": (
         lambda rgb: dicom([rgb], "YBR_RCT", uid.JPEG2000Lossless, lambda f: codestream(f, mct=1)),
         0,

@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 
 from exudask.errors import BadPhoto
-from exudask.inputs.masks import decode_mask
+from exudask.inputs.masks import decode_mask, fit_mask
 from exudask.retina.synthetic import synthetic_photo
-from tests.inputs.forms import jpeg, oriented, photograph, saved
+from tests.inputs.forms import jpeg, oriented, photograph, saved, stored_as
 
 MASK = synthetic_photo(1)[1][300:1100, 400:1300]
 GREY = MASK * np.uint8(255)
@@ -102,3 +102,33 @@ def test_idrids_one_rgba_mask(data):
     assert np.array_equal(
         decode_mask(file.read_bytes()), np.asarray(Image.open(file))[..., 0] > 127
     )
+
+
+RGB, DRAWN = (each[::2, ::2][30:-30].copy() for each in synthetic_photo(1))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("square", [False, True])
+def test_a_mask_fits_whether_or_not_its_editor_turned_the_photograph(orientation, square):
+    rgb, drawn = (each[:, 30:-30] if square else each for each in (RGB, DRAWN))
+    photo = oriented(rgb, orientation)
+    files = png(drawn), png(stored_as(drawn, orientation)), oriented(drawn, orientation, "PNG")
+    for data in files:
+        assert np.array_equal(decode_mask(fit_mask(data, photo)), drawn)
+    assert fit_mask(files[0], photo) == files[0]
+
+
+def test_a_mask_that_could_lie_either_way_is_refused():
+    photo, mask = oriented(RGB, 3, "TIFF"), np.zeros_like(DRAWN)
+    assert fit_mask(png(mask), photo) == png(mask)
+    mask[150:170, 300:320] = True
+    with pytest.raises(BadPhoto, match="EXIF orientation 3"):
+        fit_mask(png(mask), photo)
+
+
+@pytest.mark.parametrize("make", [jpeg, png])
+def test_a_damaged_mask_is_refused(make):
+    data = bytearray(make(GREY))
+    data[-900:-100] = bytes(800)
+    with pytest.raises(BadPhoto, match="damaged"):
+        fit_mask(bytes(data), jpeg(RGB))

@@ -1,16 +1,20 @@
 import io
+import logging
 import struct
 import subprocess
 import sys
 import tracemalloc
+import warnings
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms
 from pydicom import uid
 
 from exudask.errors import BadPhoto
@@ -25,12 +29,12 @@ from tests.inputs.forms import (
     jpeg,
     oriented,
     photograph,
+    planar,
     saved,
     tiff,
 )
 
-# pytest replaces the filter that silences the decoders, which the last test checks.
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydicom")  # Writing odd headers.
 
 RGB = photograph(side=240)
 HEIGHT, WIDTH = RGB.shape[:2]
@@ -47,7 +51,7 @@ def test_every_form_gives_the_clean_pixels(form, capfd):
     header, decoded = read_header(data), decode(data)
     assert (header.width, header.height, header.pages) == (WIDTH, HEIGHT, 1)
     assert (decoded.width, decoded.height, decoded.reduction) == (WIDTH, HEIGHT, 1)
-    assert decoded.rgb.dtype == np.uint8 and decoded.rgb.flags.c_contiguous
+    assert decoded.rgb.dtype == np.uint8 and decoded.rgb.flags.carray
     assert error(decoded.rgb, RGB) <= 1.5 * tolerance
     assert formats.is_picture(data[: formats.HEAD_BYTES])
     assert capfd.readouterr().err == ""
@@ -83,12 +87,14 @@ def test_random_damage_gives_pixels_or_a_reason(form):
         (b"", "empty"),
         (b"<html>403 Forbidden</html>", "not a JPEG"),
         (b"%PDF-1.7" + bytes(200), "not a JPEG"),
-        (b"\0\0\0\x18ftypheic" + bytes(200), "export it as JPEG"),
+        (b"\0\0\0\x18ftypcrx " + bytes(200), "export it as JPEG"),
+        (b"\0\0\0\x18ftypheic" + bytes(200), "damaged"),
+        (bytes(9000), "incomplete"),
         (tiff(RGB, subfiletype=1), "camera RAW"),
-        (tiff(np.moveaxis(deep(RGB, 12), 2, 0), planarconfig="separate"), "interleaved"),
+        (dicom([RGB], "RGB", uid.JPEGBaseline8Bit, jpeg, Rows=100), "differ in size"),
         (bytes(128) + b"DICM", "holds no picture"),
         (dicom([RGB], "RGB", uid.MPEG2MPML, jpeg), "compression .MPEG2"),
-        (dicom([RGB], NumberOfFrames=5000), "1024 frames"),
+        (dicom([RGB], NumberOfFrames=5000), "1024 pages"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -157,7 +163,7 @@ def pages(frames):
         lambda frames: pages([deep(frame, 12) for frame in frames]),
     ],
 )
-def test_each_frame_is_decoded(make):
+def test_each_page_is_decoded(make):
     frames = [RGB, RGB[::-1].copy(), RGB[:, ::-1].copy()]
     data = make(frames)
     assert read_header(data).pages == 3
@@ -194,9 +200,12 @@ def test_grey_becomes_rgb(make):
 
 def test_threads_do_not_disturb_each_other():
     files = [oriented(RGB, 6), dicom([RGB]), tiff(deep(RGB, 12)), saved(RGB, "PNG")] * 8
+    before = list(warnings.filters)
     with ThreadPoolExecutor(4) as pool:
         for data, decoded in zip(files, pool.map(decode, files), strict=True):
             assert (decoded.rgb == decode(data).rgb).all()
+    assert warnings.filters == before
+    assert logging.getLogger("pydicom").propagate and not logging.getLogger("pydicom").filters
 
 
 def test_no_header_value_reaches_stderr_or_the_log(tmp_path):
@@ -250,3 +259,68 @@ def test_identifiers(tags, moment):
 def test_what_identifies_nobody():
     assert read_identifiers(dicom([RGB], PatientID="", Laterality="B")) == Identifiers()
     assert read_identifiers(jpeg(RGB)) == Identifiers()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("shape", [(200, 240), (201, 239), (202, 238)])
+def test_reduced_pixels_keep_their_places(orientation, shape):
+    picture = np.zeros((*shape, 3), np.uint8)
+    picture[61:101, 150:190] = 200
+    decoded = decode(oriented(picture, orientation), min_side=25)
+    weights = decoded.rgb[..., 1]
+    middle = [np.average(each + 0.5, weights=weights) for each in np.indices(weights.shape)]
+    assert np.multiply(middle, decoded.reduction) == pytest.approx((81, 170), abs=0.3)
+
+
+def in_space(name):
+    """`RGB` as an editor saves it in another colour space, and that space's profile."""
+    profile = imagecodecs.cms_profile(name)
+    space = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+    image = ImageCms.profileToProfile(Image.fromarray(RGB), ImageCms.createProfile("sRGB"), space)
+    return np.asarray(image), profile
+
+
+@pytest.mark.parametrize("space", ["adobergb", "displayp3", "rec2020"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "AVIF", "DICOM"])
+def test_a_colour_profile_is_applied(space, kind):
+    picture, profile = in_space(space)
+    if kind == "DICOM":
+        data = dicom([picture], ICCProfile=profile)
+    else:
+        options = {} if kind == "TIFF" else {"quality": 98, "subsampling": "4:4:4", "speed": 10}
+        data = saved(picture, kind, icc_profile=profile, **options)
+    assert error(decode(data).rgb, RGB) < 1.5 < 2.5 < error(picture, RGB)
+
+
+@pytest.mark.parametrize("length", [None, 140])
+def test_an_srgb_or_broken_profile_changes_nothing(length):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()[:length]
+    for make in jpeg, partial(saved, kind="PNG"):
+        assert (decode(make(RGB, icc_profile=profile)).rgb == decode(make(RGB)).rgb).all()
+
+
+@pytest.mark.parametrize(
+    ("make", "most"),
+    [
+        (lambda rgb: tiff(deep(rgb, 16)), 0.7),
+        (lambda rgb: planar(deep(rgb, 12)), 0.7),
+        (lambda rgb: dicom([deep(rgb, 12)], BitsStored=12, HighBit=11), 0.7),
+        (lambda rgb: dicom([rgb] * 4), 0.4),
+        (lambda rgb: saved(rgb, "BMP"), 1.3),
+    ],
+)
+def test_decoding_takes_little_more_memory_than_its_result(make, most):
+    data = make(np.tile(RGB, (10, 4, 1)))
+    decode(make(RGB))  # Imports are no part of it.
+    tracemalloc.start()
+    decode(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < most * len(data)
+
+
+def test_a_deflated_dicom_is_limited_by_its_inflated_size(monkeypatch):
+    data = dicom([RGB] * 2, syntax=uid.DeflatedExplicitVRLittleEndian)
+    monkeypatch.setattr(pictures, "MAX_BYTES", len(data) + 1)
+    with pytest.raises(BadPhoto, match="over the limit"):
+        read_header(data)
