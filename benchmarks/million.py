@@ -15,7 +15,7 @@ import exudask
 from benchmarks.measuring import command, data_folder, print_table, scratch
 from exudask.execution.stages import StageTracker
 from exudask.screening import coordinator
-from exudask.screening.batch_work import BatchWork, Outcome
+from exudask.screening.batch_work import BatchWork, Outcome, Reading
 from exudask.screening.identity import photo_id
 from exudask.store import sections
 from exudask.store.batch import BatchWriter, Written, new_path, seal, write_rows

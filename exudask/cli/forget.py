@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 def forget(
     store: o.Store,
     where: o.Where = None,
+    patient_column: o.PatientColumn = None,
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
     scheduler: o.Scheduler = None,
     workers: o.Workers = None,
@@ -29,7 +30,13 @@ def forget(
         return yes or typer.confirm("Remove them for good?")
 
     with computing(scheduler, workers) as compute:
-        removal = exudask.forget(store, o.pairs("--where", where), confirm=confirm, **compute)
+        removal = exudask.forget(
+            store,
+            o.pairs("--where", where),
+            patient_column=patient_column,
+            confirm=confirm,
+            **compute,
+        )
     say(
         f"Removed {printing.photographs(len(removal.sources))}."
         if removal.done

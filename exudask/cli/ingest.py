@@ -1,6 +1,6 @@
 """`exudask ingest`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -10,18 +10,24 @@ from exudask.cli import printing
 from exudask.cli.exits import INCOMPLETE
 from exudask.cli.terminal import computing
 
-if TYPE_CHECKING:
-    pass
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, Option(help="How a table writes dates, if 03/04 may be either.")
+]
+HeaderIds = Annotated[
+    bool, Option("--header-ids", help="Take the patient, eye and date from DICOM headers.")
+]
 
 
 def ingest(
     output: o.OutputStore,
     inputs: o.Inputs = None,
     masks: Annotated[
-        str | None, Option(metavar="DIR", help="Exudate masks, named like the photographs.")
+        str | None,
+        Option(metavar="DIR", help="Masks of any lesion type, named like the photographs."),
     ] = None,
     labels: Annotated[
-        str | None, Option(metavar="TABLE", help="A table of yes, no or ungradable.")
+        str | None,
+        Option(metavar="TABLE", help="A table of yes, no or ungradable, or of graders' codes."),
     ] = None,
     label_column: Annotated[
         str | None, Option(metavar="COLUMN", help="Its column of labels.")
@@ -29,11 +35,17 @@ def ingest(
     name_column: Annotated[
         str | None, Option(metavar="COLUMN", help="Its column of names.")
     ] = None,
+    scale: Annotated[
+        Literal["international", "english"] | None, Option(help="The scale of its graders' codes.")
+    ] = None,
     replace_labels: Annotated[
         bool, Option("--replace-labels", help="Overrule stored masks and labels.")
     ] = False,
     id_column: o.IdColumn = None,
     path_column: o.PathColumn = None,
+    patient_column: o.PatientColumn = None,
+    date_order: DateOrder = None,
+    header_ids: HeaderIds = False,
     retry_failed: o.RetryFailed = False,
     scheduler: o.Scheduler = None,
     workers: o.Workers = None,
@@ -49,9 +61,13 @@ def ingest(
             labels=labels,
             label_column=label_column,
             name_column=name_column,
+            scale=scale,
             replace_labels=replace_labels,
             id_column=id_column,
             path_column=path_column,
+            patient_column=patient_column,
+            date_order=date_order,
+            header_ids=header_ids,
             retry_failed=retry_failed,
             **compute,
         )

@@ -44,6 +44,8 @@ def print_summary(summary: Summary) -> None:
     say(f"This call: {done}.")
     if summary.passed_over:
         say(f"Passed over: {_counts(**summary.passed_over)}.")
+    if summary.changed:
+        say(f"Stored values that a table changed: {len(summary.changed):,}.")
     if summary.truth:
         _print_truth(summary.truth)
     print_counts(summary.status)
@@ -51,6 +53,9 @@ def print_summary(summary: Summary) -> None:
 
 def _print_truth(truth: TruthSummary) -> None:
     say(f"Masks: {truth.masks:,}. Labels: {_counts(**truth.labels) if truth.labels else 0}.")
+    if truth.grades:
+        say(f"With graders' codes: {photographs(truth.grades)}.")
+    print_names("Overruled", truth.overruled, most=len(truth.overruled))
     print_names("Rejected", truth.rejected, most=1000)
     print_names("Masks with no photograph", truth.unmatched_masks, most=1000)
     print_names("Rows with no photograph", truth.unmatched_labels)

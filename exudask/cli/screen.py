@@ -1,6 +1,6 @@
 """`exudask screen`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -8,10 +8,8 @@ import exudask
 from exudask.cli import options as o
 from exudask.cli import printing
 from exudask.cli.exits import INCOMPLETE
+from exudask.cli.ingest import DateOrder, HeaderIds
 from exudask.cli.terminal import computing, say
-
-if TYPE_CHECKING:
-    pass
 
 
 def screen(
@@ -19,7 +17,14 @@ def screen(
     inputs: o.Inputs = None,
     method: o.Method = None,
     model: o.Model = None,
-    settings: o.Settings = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="A setting of the method, or threshold, referral_threshold or min_quality.",
+        ),
+    ] = None,
     run: o.Run = None,
     make_current: Annotated[
         bool, Option("--make-current", help="Use this run from now on.")
@@ -30,6 +35,9 @@ def screen(
     ] = None,
     id_column: o.IdColumn = None,
     path_column: o.PathColumn = None,
+    patient_column: o.PatientColumn = None,
+    date_order: DateOrder = None,
+    header_ids: HeaderIds = False,
     retry_failed: o.RetryFailed = False,
     timeout: Annotated[
         float, Option(metavar="SECONDS", help="When a photograph counts as hung.")
@@ -56,6 +64,9 @@ def screen(
             watch=watch,
             id_column=id_column,
             path_column=path_column,
+            patient_column=patient_column,
+            date_order=date_order,
+            header_ids=header_ids,
             retry_failed=retry_failed,
             timeout=timeout,
             **compute,

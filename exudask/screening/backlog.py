@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import pyarrow as pa
 
@@ -15,36 +16,35 @@ _LEAST_SECONDS = 0.5
 
 
 class Backlog:
-    """Rows in order. They stay in Arrow tables until they are near, since there may be millions."""
+    """Rows in order. They stay in Arrow tables until they are taken: there may be millions."""
 
-    def __init__(self, size_column: str) -> None:
-        self._size_column = size_column
-        self._near: deque[Row] = deque()
-        self._far: deque[pa.RecordBatch] = deque()
+    def __init__(self) -> None:
+        self._parts: deque[pa.RecordBatch] = deque()
         self._count = 0
 
     def __len__(self) -> int:
         return self._count
 
     def extend(self, table: pa.Table) -> None:
-        self._far.extend(part for part in table.to_batches(MAX_ROWS) if part.num_rows)
+        self._parts.extend(table.to_batches(MAX_ROWS))
         self._count += table.num_rows
 
-    def put_back(self, rows: list[Row]) -> None:
-        self._near.extendleft(reversed(rows))
-        self._count += len(rows)
-
-    def take(self, most: int) -> list[Row]:
-        """Up to `most` rows, and fewer where their files are large."""
+    def take(self, about: int) -> list[Row]:
         rows: list[Row] = []
-        size = 0
-        while self._count and len(rows) < most and size < MAX_BYTES:
-            if not self._near:
-                self._near.extend(self._far.popleft().to_pylist())
-            rows.append(self._near.popleft())
-            size += rows[-1][self._size_column]
-            self._count -= 1
+        while self._parts and len(rows) < about:
+            rows += self._parts.popleft().to_pylist()
+        self._count -= len(rows)
         return rows
+
+
+def take_batch[Item](waiting: deque[Item], most: int, size_of: Callable[[Item], int]) -> list[Item]:
+    """Up to `most` items, and fewer where their files are large."""
+    batch: list[Item] = []
+    size = 0
+    while waiting and len(batch) < most and size < MAX_BYTES:
+        batch.append(waiting.popleft())
+        size += size_of(batch[-1])
+    return batch
 
 
 def batch_size(done: int, waiting: int, slots: int, seconds_each: float | None) -> int:

@@ -1,37 +1,60 @@
 """What a worker does with one batch: read, identify, have judged, write."""
 
+import contextlib
 import hashlib
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
+from typing import Literal, NamedTuple
 
-from exudask.errors import BadPhoto, ExudaskError
+from exudask.errors import BadPhoto, Damaged, ExudaskError
 from exudask.execution.faults import photograph_stage
 from exudask.execution.stages import StageTracker
 from exudask.inputs.locations import read_bytes
 from exudask.inputs.photos import decode, read_header
 from exudask.inputs.pictures import check_bytes
-from exudask.screening.identity import photo_id
+from exudask.screening.details import details_of, with_header
+from exudask.screening.forgotten import hashes_as_of
+from exudask.screening.header_ids import identifiers_of
+from exudask.screening.identity import is_part_of, photo_id, photo_row
 from exudask.store import sections
 from exudask.store.backend import retrying
-from exudask.store.batch import BatchWriter, Row, Written, now
+from exudask.store.batch import BatchWriter, Row, Written
 from exudask.store.runs import Run
 from exudask.store.snapshot import Snapshot
+
+#: Merely reading a file of this size may exhaust a worker's memory.
+HUGE_BYTES = 128 * 2**20
+
+
+class Reading(NamedTuple):
+    """What became of a file. Only a `stored` one has rows yet: the coordinator writes the others.
+
+    It alone can tell whose fault an `unreachable` one is. `completes` is the id of a photograph
+    that proved to be an unfinished copy of this file.
+    """
+
+    result: Literal["stored", "recognised", "failed", "forgotten", "unreachable"]
+    sha256: str = ""
+    photo_id: str = ""
+    reason: str = ""
+    header: Row | None = None
+    completes: str = ""
 
 
 @dataclass
 class Outcome:
-    written: list[Written] = field(default_factory=list)
-    #: Files that this worker could not open. Only the coordinator can tell whose fault that is.
-    unreachable: list[Row] = field(default_factory=list)
-    #: Files that seem to be still being written.
-    unsettled: list[Row] = field(default_factory=list)
+    written: list[Written]
+    #: One for each file, in their order.
+    readings: list[Reading]
 
 
 @dataclass(frozen=True)
 class BatchWork:
     """`files` are rows of the queue, to be ingested; `photos` are stored, and only to be judged.
 
-    A file that does not decode, and was modified after `settled_before`, gets no row yet.
+    A file's row may also have `candidates`, the stored photographs that it may be; `last_here`,
+    the one that was last at its location; and `awaited`, if it is forgotten whatever it holds.
+    `forgotten` names the newest batch of that section.
     """
 
     store: Snapshot
@@ -39,8 +62,8 @@ class BatchWork:
     run: Run | None
     files: list[Row] = field(repr=False)
     photos: list[Row] = field(repr=False)
-    any_forgotten: bool = False
-    settled_before: float = float("inf")
+    forgotten: str | None = None
+    header_ids: bool = False
 
     def __call__(self, tracker: StageTracker) -> Outcome:
         return _Attempt(self, tracker).complete()
@@ -53,115 +76,123 @@ class BatchWork:
             self_test(resume(self.store, self.run))
 
 
-def failed_row(file: Row, reason: str, sha256: str = "") -> Row:
-    return _photo_row(file, sha256, 0) | {"error": reason}
+def name_of(row: Row) -> int | str:
+    return row.get("photo_id") or row["key"]  # type: ignore[no-any-return]
 
 
-def _photo_row(file: Row, sha256: str, page: int) -> Row:
-    identity = {"photo_id": photo_id(file["source"], sha256, page), "sha256": sha256}
-    return file | identity | {"page": page, "error": "", "ingested_at": now()}
-
-
-@lru_cache(maxsize=2)
-def _forgotten(url: str, epoch: int) -> frozenset[str]:
-    return frozenset(Snapshot(url).table(sections.FORGOTTEN)["sha256"].to_pylist())
+def is_huge(row: Row) -> bool:
+    return bool(row["length" if "photo_id" in row else "size"] >= HUGE_BYTES)
 
 
 class _Attempt:
     def __init__(self, work: BatchWork, tracker: StageTracker) -> None:
-        self.work, self.tracker, self.outcome = work, tracker, Outcome()
-        start = partial(BatchWriter, work.store.backend, epoch=work.epoch)
-        self.photos, self.sightings = start(sections.PHOTOS), start(sections.SIGHTINGS)
+        self.work, self.tracker = work, tracker
+        self.photos = BatchWriter(work.store.backend, sections.PHOTOS, work.epoch)
         self._stage = partial(photograph_stage, tracker=tracker, self_test=work.self_test)
         self.judging = None
         if work.run:
-            from exudask.screening.judging import (
-                Judging,  # Ingesting need not wait for its imports.
-            )
+            # Ingesting need not wait for these imports.
+            from exudask.screening.judging import Judging
 
             self.judging = Judging(work.store, work.run, work.epoch, tracker)
 
     def complete(self) -> Outcome:
-        for file in self.work.files:
-            self._take_file(file)
+        readings = [self._take_file(file) for file in self.work.files]
+        self.tracker.tally.counts.update(r.result for r in readings if r.result == "failed")
         for photo in self.work.photos:
             self._take_stored(photo)
         with self.tracker.stage("write"):
-            self.outcome.written += self.photos.finish() + self.sightings.finish()
-            self.outcome.written += self.judging.results.finish() if self.judging else []
-        return self.outcome
+            results = self.judging.results.finish() if self.judging else []
+            return Outcome(self.photos.finish() + results, readings)
+
+    def _reading(self, row: Row) -> contextlib.AbstractContextManager[None]:
+        """A stall or a death here is the storage's fault, unless the file is huge."""
+        return self.tracker.stage("read", str(name_of(row)) if is_huge(row) else None)
 
     def _take_stored(self, photo: Row) -> None:
         assert self.judging
-        with self.tracker.stage("read"):
-            data = self.work.store.blob(photo)
         try:
+            with self._reading(photo):
+                data = self.work.store.blob(photo)
             framed = self.judging.frame(photo, data)
         except BadPhoto as error:
             self.judging.fail(photo, error)
         else:
             self.judging.judge(photo, *framed)
 
-    def _take_file(self, file: Row) -> None:
+    def _take_file(self, file: Row) -> Reading:
         if file["problem"]:
-            self._reject(file, file["problem"])
-            return
+            return Reading("failed", reason=file["problem"])
         try:
             check_bytes(file["size"])
-            with self.tracker.stage("read"):
+            with self._reading(file):
                 data = retrying(partial(read_bytes, file["uri"]))
                 sha256 = hashlib.sha256(data).hexdigest()
         except FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError:
-            self.outcome.unreachable.append(file)
-            return
+            return Reading("unreachable")
         except BadPhoto as error:
-            self._reject(file, str(error))
-            return
+            return Reading("failed", reason=str(error))
         except OSError as error:
             cause = error.strerror or type(error).__name__  # The error's own text names the file.
             raise ExudaskError(f"The input's storage keeps failing ({cause}).") from error
-        work = self.work
-        if work.any_forgotten and sha256 in _forgotten(work.store.backend.url, work.epoch):
-            self.sightings.add({"key": file["key"]})
-        elif sha256 in file["candidates"]:
-            self.sightings.add(file | {"photo_id": file["candidates"][sha256]})
-        else:
-            self._ingest(file, data, sha256)
-
-    def _ingest(self, file: Row, data: bytes, sha256: str) -> None:
+        header = None
         try:
             with self._stage(sha256, "header"):
-                header = read_header(data)
+                header = identifiers_of(data) if self.work.header_ids else None
+            return self._identify(file, data, sha256, header)
         except BadPhoto as error:
-            self._reject(file, str(error), sha256)
-            return
+            return Reading("failed", sha256, reason=str(error), header=header)
+
+    def _identify(self, file: Row, data: bytes, sha256: str, header: Row | None) -> Reading:
+        """Raises `BadPhoto`."""
+        for photo in file.get("candidates", ()):
+            if photo_id(photo["source"], sha256) == photo["photo_id"]:
+                if photo["length"]:
+                    return Reading("recognised", sha256, photo["photo_id"], header=header)
+                # Its stored bytes were damaged. Under the same id, it keeps its results.
+                return self._ingest(file | {"source": photo["source"]}, data, sha256, header)
+        work = self.work
+        if work.forgotten and sha256 in hashes_as_of(work.store.backend.url, work.forgotten):
+            return Reading("forgotten", sha256)
+        if file.get("awaited"):
+            self._check(photo_row(file, sha256), data)
+            return Reading("forgotten", sha256)
+        return self._ingest(file, data, sha256, header)
+
+    def _ingest(self, file: Row, data: bytes, sha256: str, identifiers: Row | None) -> Reading:
+        with self._stage(sha256, "header"):
+            header = read_header(data)
+        file = file | with_header(details_of(file), identifiers)
         for index in range(header.pages):
-            photo = _photo_row(file, sha256, index) | vars(header)
+            photo = photo_row(file, sha256, index) | vars(header)
             try:
                 if index:  # A TIFF's pages may differ in size.
                     photo |= vars(read_header(data, index=index))
                 framed = self.judging.frame(photo, data) if self.judging else None
                 if framed is None:
                     self._check(photo, data)
+                    self.tracker.tally.counts["ingested"] += 1
             except BadPhoto as error:
                 if header.pages == 1:
-                    self._reject(file, str(error), sha256)
-                else:
-                    self.photos.add(photo | {"error": str(error)}, blob=data)
+                    raise
+                self.photos.add(photo | {"error": str(error)}, blob=data)
                 continue
             self.photos.add(photo, blob=data)
             if self.judging and framed:
                 self.judging.judge(photo, *framed)
+        completes = self._unfinished_copy(file.get("last_here"), data, header.pages)
+        name = photo_id(file["source"], sha256)
+        return Reading("stored", sha256, name, header=identifiers, completes=completes)
 
-    def _reject(self, file: Row, reason: str, sha256: str = "") -> None:
-        if file["modified"] > self.work.settled_before:
-            self.outcome.unsettled.append(file)
-        else:
-            self.photos.add(failed_row(file, reason, sha256))
-            self.tracker.tally.counts["failed"] += 1
+    def _unfinished_copy(self, earlier: Row | None, data: bytes, pages: int) -> str:
+        """A copy that stops short fails, unless it was allocated in full or has whole pages."""
+        if earlier and (earlier["length"] == len(data) or pages > 1):
+            with contextlib.suppress(Damaged):
+                if is_part_of(self.work.store.blob(earlier), data):
+                    return str(earlier["photo_id"])
+        return ""
 
     def _check(self, photo: Row, data: bytes) -> None:
         """Only decoding tells a truncated file from a whole one. The smallest scale will do."""
         with self._stage(photo["photo_id"], "decode"):
             decode(data, index=photo["page"], min_side=1)
-        self.tracker.tally.counts["ingested"] += 1

@@ -1,163 +1,78 @@
 """Listing the inputs a little at a time, and keeping the store's queue of unread files."""
 
-import logging
 import time
-from collections import Counter
-from collections.abc import Iterator
-from functools import partial
-from itertools import chain
-from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from exudask.errors import UsageError
-from exudask.inputs.discovery import discover
-from exudask.inputs.found import Found
-from exudask.screening.identity import KnownFiles, queue_row
+from exudask.screening.identity import queue_row
+from exudask.screening.inputs import Inputs
+from exudask.screening.left_overs import LeftOvers
+from exudask.screening.triage import Triage
+from exudask.screening.watching import Watch
 from exudask.store import sections
 from exudask.store.batch import Row
 from exudask.store.writer import Writer
-from exudask.study.photographs import unread_files
 
-log = logging.getLogger(__name__)
-
-_POLL_SECONDS = 0.5
-# A watched file is taken once it has looked the same for this long.
-_QUIET_SECONDS = 1.0
 _MOST_FILES = 20_000
-
-
-class Inputs:
-    """One pass over the inputs, started at once so that wrong ones are refused before any write."""
-
-    files: Iterator[Found]
-    passed_over: Counter[str]
-
-    def __init__(
-        self,
-        paths: list[str],
-        exclude: list[str],
-        id_column: str | None,
-        path_column: str | None,
-        watch: bool = False,
-    ) -> None:
-        self.watch = watch
-        self._discover = partial(
-            discover, paths, exclude=exclude, id_column=id_column, path_column=path_column
-        )
-        self.restart()
-        first = next(self.files, None)
-        if first is None and not watch:
-            others = ", ".join(f"{count} {kind}" for kind, count in self.passed_over.items())
-            raise UsageError(
-                f"The input holds no photographs{f' (only {others})' if others else ''}."
-            )
-        self.files = chain([first] if first else [], self.files)
-
-    def restart(self) -> None:
-        self.passed_over = Counter()
-        self.files = self._discover(passed_over=self.passed_over)
-
-
-def is_mounted(root: str) -> bool:
-    """A local folder that is missing or empty is more likely unmounted than cleared out."""
-    return not root or "://" in root or (Path(root).is_dir() and any(Path(root).iterdir()))
 
 
 class Listing:
     """Commits new files to the queue before they are read, so that they show as pending."""
 
-    def __init__(self, writer: Writer, known: KnownFiles, inputs: Inputs | None) -> None:
-        self._writer, self._known, self._inputs = writer, known, inputs
-        queue = writer.table(sections.QUEUE)
-        self._left_over = unread_files(queue, known.photos, writer.table(sections.SIGHTINGS))
-        #: Files queued by an earlier job, in folders that are not there now. They stay pending.
-        self._stranded = queue.slice(0, 0)
-        self._roots = {
-            root: is_mounted(root) for root in self._left_over["root"].unique().to_pylist()
-        }
-        self._first_seen: dict[int, float] = {}
-        self._seen_now: dict[int, float] = {}
-        self._seconds, self._spent, self._next_pass = 0.05, 0.0, 0.0
-        self._first_pass = True
+    def __init__(self, writer: Writer, triage: Triage, inputs: Inputs | None) -> None:
+        self._writer, self._triage, self._inputs = writer, triage, inputs
+        self._left_overs = LeftOvers(writer.table(sections.QUEUE), triage.known)
+        self._seconds, self._spent = 0.05, 0.0
+        self.watch = Watch() if inputs and inputs.watch else None
         self.active = True
-        self.already_known = 0
-        if inputs is not None:
-            writer.commit(listing_unfinished=True)
+        if inputs:
+            inputs.begin(writer)
 
-    def advance(self) -> pa.Table | None:
-        """List for a moment. Gives the files that were newly queued."""
+    def advance(self) -> list[pa.Table]:
+        """List for a moment. Gives the files that need something done."""
         if not self.active:
-            if not (self._inputs and self._inputs.watch) or time.monotonic() < self._next_pass:
-                return None
+            if not (self._inputs and self.watch and self.watch.is_due):
+                return []
             self._inputs.restart()
             self.active, self._spent = True, 0.0
         start = time.monotonic()
         listed, finished = self._list(start + self._seconds)
         self._spent += time.monotonic() - start
         self._seconds = min(2 * self._seconds, 2.0)
-        self._drop_left_overs(listed)
-        new = [self._known.with_earlier_details(file) for file in listed if self._known.claim(file)]
-        self.already_known += (len(listed) - len(new)) * self._first_pass
-        settings: dict[str, Any] = {}
+        files = self._left_overs.yield_to(listed)
         if finished:
-            new += self._finish_pass()
-            if self._inputs and self._writer.state.listing_unfinished:
-                settings = {"listing_unfinished": False}
-        written = self._writer.write(sections.QUEUE, new)
-        self._writer.commit(written, **settings)
-        return written[0].table if written else None
+            self.active = False
+            files += self._left_overs.take()
+            if self.watch:
+                self.watch.end_pass(self._spent)
+        return self._queue([arrival.file for arrival in self._triage.sort(files)])
 
     def _list(self, deadline: float) -> tuple[list[Row], bool]:
         listed: list[Row] = []
         for found in self._inputs.files if self._inputs else ():
             file = queue_row(found)
-            if not (self._inputs and self._inputs.watch) or self._is_quiet(file):
+            if not self.watch or self.watch.lets_through(file):
                 listed.append(file)
             if len(listed) >= _MOST_FILES or time.monotonic() > deadline:
                 return listed, False
         return listed, True
 
-    def _is_quiet(self, file: Row) -> bool:
-        if self._known.knows(file) or (self._first_pass and time.time() - file["modified"] > 60):
-            return True
-        now = time.monotonic()
-        since = self._seen_now[file["key"]] = self._first_seen.get(file["key"], now)
-        return now - since >= _QUIET_SECONDS
-
-    def _drop_left_overs(self, listed: list[Row]) -> None:
-        """An earlier job's queued file gives way to the same file listed now, moved or not."""
-        if self._left_over.num_rows and listed:
-            gone = pa.array([root for root, there in self._roots.items() if not there], pa.string())
-            same = pc.field("uri").isin([file["uri"] for file in listed])
-            moved = pc.field("root").isin(gone) & pc.field("source").isin(
-                [f["source"] for f in listed]
-            )
-            self._left_over = self._left_over.filter(~(same | moved))
-
-    def _finish_pass(self) -> list[Row]:
-        self.active, self._first_pass = False, False
-        self._first_seen, self._seen_now = self._seen_now, {}
-        # Watching a large archive must not take more than half of the coordinator's time.
-        self._next_pass = time.monotonic() + max(_POLL_SECONDS, self._spent)
-        if not self._left_over.num_rows:
-            return []
-        here = pc.field("root").isin(
-            pa.array([r for r, there in self._roots.items() if there], pa.string())
-        )
-        self._stranded, resumed = self._left_over.filter(~here), self._left_over.filter(here)
-        self._left_over = self._left_over.slice(0, 0)
-        if self._stranded.num_rows:
-            log.warning(
-                "%d files stay pending: their folder is not there.", self._stranded.num_rows
-            )
-        return [file for file in resumed.to_pylist() if self._known.claim(file)]
+    def _queue(self, files: list[Row]) -> list[pa.Table]:
+        # The name of a file that may be a forgotten one is not written down.
+        named: list[Row] = []
+        unnamed: list[Row] = []
+        for file in files:
+            (unnamed if self._triage.forgotten.covers(file) else named).append(file)
+        written = self._writer.write(sections.QUEUE, named)
+        ends = self._inputs and not self.active and self._writer.state.listing_unfinished
+        self._writer.commit(written, **{"listing_unfinished": False} if ends else {})
+        in_memory = pa.Table.from_pylist(unnamed, sections.schema(sections.QUEUE))
+        return [*(batch.table for batch in written), in_memory]
 
     def clear_queue(self) -> None:
         """Call this when every file that was handed out has its row."""
-        batches = self._writer.state.in_section(sections.QUEUE)
-        if sum(entry.rows for entry in batches.values()) > self._stranded.num_rows:
-            kept = self._writer.write(sections.QUEUE, self._stranded.to_pylist())
-            self._writer.commit(kept, drop=batches)
+        batches, stranded = self._writer.state.in_section(sections.QUEUE), self._left_overs.stranded
+        if sum(entry.rows for entry in batches.values()) > stranded.num_rows:
+            self._writer.commit(
+                self._writer.write(sections.QUEUE, stranded.to_pylist()), drop=batches
+            )

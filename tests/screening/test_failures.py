@@ -11,7 +11,7 @@ import pytest
 
 import exudask
 from exudask.screening import batch_work, coordinator
-from exudask.store import backend, batch
+from exudask.store import batch
 from tests.support import archive, finish, jpeg, judged, put, results, rows, screen, start, wait_for
 
 
@@ -120,7 +120,7 @@ def test_passing_storage_errors_are_retried(tmp_path, monkeypatch):
         return call
 
     screen(archive(tmp_path / "in", 3), tmp_path / "calm")
-    monkeypatch.setattr(backend, "_PAUSES", (0, 0))
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     monkeypatch.setattr(batch_work, "read_bytes", flaky(batch_work.read_bytes))
     monkeypatch.setattr(batch.zarr, "create_array", flaky(batch.zarr.create_array))
     monkeypatch.setattr(os, "link", flaky(os.link))
@@ -131,16 +131,16 @@ def test_passing_storage_errors_are_retried(tmp_path, monkeypatch):
 @pytest.mark.parametrize("seed", range(4))
 def test_after_a_full_disk_the_same_call_finishes_the_job(tmp_path, monkeypatch, seed):
     screen(archive(tmp_path / "in", 5), tmp_path / "calm")
-    left, sync = [random.Random(seed).randrange(2, 150)], backend._fsync
+    left, sync = [random.Random(seed).randrange(2, 150)], os.fsync
 
-    def filling(path):
+    def filling(descriptor):
         left[0] -= 1
         if left[0] < 0:
             raise OSError(errno.ENOSPC, "No space left on device")
-        sync(path)
+        sync(descriptor)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(backend, "_fsync", filling)
+        patch.setattr(os, "fsync", filling)
         screen(tmp_path / "in", tmp_path / "s")
     screen(tmp_path / "in", tmp_path / "s")
     assert results(tmp_path / "s") == results(tmp_path / "calm")
@@ -185,9 +185,9 @@ def test_kills_at_random_moments_lose_nothing_and_double_nothing(tmp_path, probe
 
 
 def test_watch_takes_new_files_waits_for_growing_ones_and_stays_tidy(tmp_path, monkeypatch):
-    monkeypatch.setattr("exudask.screening.listing._QUIET_SECONDS", 0.05)
-    monkeypatch.setattr("exudask.screening.listing._POLL_SECONDS", 0.05)
-    monkeypatch.setattr(coordinator, "_SETTLING_SECONDS", 600)
+    monkeypatch.setattr("exudask.screening.watching._QUIET_SECONDS", 0.05)
+    monkeypatch.setattr("exudask.screening.watching._POLL_SECONDS", 0.05)
+    monkeypatch.setattr("exudask.screening.watching._SETTLING_SECONDS", 600)
     folder, store, stop = tmp_path / "in", tmp_path / "s", threading.Event()
     folder.mkdir()
     job = threading.Thread(
