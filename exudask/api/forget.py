@@ -41,7 +41,7 @@ def forget(
     confirm: Callable[[Removal], bool] | None = None,
     **compute: Unpack[Compute],
 ) -> Removal:
-    """Remove the bytes, labels and results of the rows with these values, from every run.
+    """Remove the bytes, labels, marks and results of the rows with these values, from every run.
 
     Only hashes stay, so that they are not ingested again. `patient_column` is the column that
     "patient" stands for. If `confirm` is given, it is shown what would go, and nothing does unless

@@ -11,6 +11,7 @@ from exudask.screening.details import BLANK
 from exudask.screening.forgetting import Choice
 from exudask.screening.forgotten import forgotten_rows
 from exudask.store import sections
+from exudask.store.marks import Marks
 from exudask.store.rewrite import Rewrite, rewrites
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
@@ -29,6 +30,8 @@ def erase(writer: Writer, engine: Engine, choice: Choice) -> None:
     successors += writer.write(sections.FORGOTTEN, forgotten_rows(choice.pictures | choice.places))
     # Stored measures count the photographs too, and may name them in a breakdown.
     measures = writer.state.in_section(sections.EVALUATIONS)
+    # Before the commit, after which a second try would find no photograph.
+    Marks(writer.backend).remove(photo_ids)
     writer.commit(successors, drop=[*(task.batches[0] for task in tasks), *measures])
     writer.sweep(strictly=True)
 
