@@ -14,7 +14,7 @@ import zarr
 
 import exudask
 from exudask.cli.main import run
-from exudask.errors import ExudaskError, StorageError
+from exudask.errors import Damaged, ExudaskError, StorageError
 from exudask.models.model import Model
 from exudask.store import sections
 from exudask.store.backend import Backend
@@ -22,6 +22,7 @@ from exudask.store.batch import BatchWriter
 from exudask.store.reader import BatchReader
 from exudask.store.writer import Writer
 from tests.execution.s3_server import placeless, upload
+from tests.store.labels import label, labels
 from tests.support import PROBE, archive, jpeg, masks_for, rows, screen
 
 
@@ -85,7 +86,7 @@ def test_a_batch_takes_few_requests(s3):
     s3.reset()
     reader = BatchReader(backend)
     assert [reader.blob(row) for row in written.table.to_pylist()] == blobs
-    assert len(s3.requests) <= 6  # Metadata, the shard's index, and four blocks for 31 chunks.
+    assert len(s3.requests) <= 7  # Metadata, the shard's size and index, and 4 blocks of 31 chunks.
 
 
 @pytest.mark.parametrize("wording", ["amazon", "other"])
@@ -104,13 +105,46 @@ def test_a_superseded_writer_cannot_commit(s3, wording):
         assert later.state.current_run == "new"
 
 
-@pytest.mark.parametrize("ignored", [False, True])
-def test_a_server_that_cannot_fence_is_called_out(s3, monkeypatch, ignored):
-    warnings = []
-    monkeypatch.setattr("exudask.store.backend.log.warning", lambda *said: warnings.append(said))
-    s3.ignores_conditions = ignored
-    with Writer(f"{s3.bucket}/store", create=True):
-        assert len(warnings) == ignored
+@pytest.mark.parametrize("server", ["ignores them", "refuses them"])
+def test_a_server_without_conditional_writes_is_refused_and_named(s3, server):
+    with Writer(f"{s3.bucket}/copied", create=True):
+        pass
+    before = s3.files.cat(s3.files.find(s3.bucket))
+    if server == "ignores them":
+        s3.ignores_conditions = True
+    else:
+        s3.fault = lambda method, path: (501, "NotImplemented") if method == "PUT" else None
+    for name in ("new", "copied"):
+        with pytest.raises(StorageError, match="no working conditional writes"):
+            Writer(f"{s3.bucket}/{name}", create=True)
+    assert s3.files.cat(s3.files.find(s3.bucket)) == before
+
+
+def test_a_commit_takes_few_requests_and_a_lost_log_is_rebuilt(s3):
+    store = f"{s3.bucket}/store"
+    with Writer(store, create=True) as writer:
+        writer.commit(label(writer, "a"))
+        batches = label(writer, "a", "no") + label(writer, "b")
+        s3.reset()
+        writer.commit(batches)
+        # The record, the fence, the new head and the old one, and a stamp for each batch.
+        assert len([path for _, path in s3.requests if "lease" not in path]) == 6
+    s3.files.rm(f"{store}/log", recursive=True)
+    with pytest.raises(Damaged, match="--repair"):
+        Writer(store)
+    assert exudask.status(store, repair=True).repaired == ("log",)
+    assert labels(store) == {"a": "no", "b": "yes"}
+
+
+def test_an_archived_object_is_named_and_is_no_damage(s3):
+    store = f"{s3.bucket}/store"
+    with Writer(store, create=True) as writer:
+        writer.commit(label(writer, "a"))
+    s3.fault = lambda method, path: (403, "InvalidObjectState") if "/c/" in path else None
+    with pytest.raises(ExudaskError, match="archived"):
+        exudask.status(store, repair=True)
+    s3.reset()
+    assert labels(store) == {"a": "yes"}
 
 
 def test_passing_errors_change_nothing(s3, photos, on_disk):
@@ -226,7 +260,7 @@ def test_forget_and_sweep_delete_in_the_store_named_and_no_other(s3, photos, tmp
         return {key.rpartition(folder[-3:])[2]: files.cat_file(key) for key in files.find(folder)}
 
     screen(photos, store)
-    Backend(store).put_group("photos/1-uncommitted")
+    Backend(store).put_group("photos/1-0ff0")
     before = contents(store)
     for key, data in before.items():
         if place == "disk":
@@ -235,7 +269,7 @@ def test_forget_and_sweep_delete_in_the_store_named_and_no_other(s3, photos, tmp
     piece = jpeg(1, 0)[5000:5100]
     assert any(piece in data for data in before.values())
     exudask.forget(store, {"source": "in/001.jpg"})
-    assert not any(piece in data or "uncommitted" in key for key, data in contents(store).items())
+    assert not any(piece in data or "1-0ff0/" in key for key, data in contents(store).items())
     assert sorted(rows(store).index) == ["in/000.jpg", "in/002.jpg"]
     assert contents(matching) == before
 

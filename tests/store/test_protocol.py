@@ -11,28 +11,13 @@ import zarr
 import exudask
 from exudask.errors import Damaged
 from exudask.store import lease, sections
-from exudask.store import writer as writer_module
 from exudask.store.batch import BatchWriter
 from exudask.store.maps import pack_maps
 from exudask.store.rewrite import merges, rewrites
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
+from tests.store.labels import label, labels
 from tests.support import archive, jpeg, put, results, screen
-
-
-def label(writer, name, value="yes"):
-    return writer.write(sections.TRUTH, [{"photo_id": name, "label": value}])
-
-
-def labels(store):
-    table = store.table(sections.TRUTH)
-    return dict(zip(table["photo_id"].to_pylist(), table["label"].to_pylist(), strict=True))
-
-
-@pytest.fixture
-def eager(monkeypatch):
-    monkeypatch.setattr(writer_module, "RECORDS_PER_CHECKPOINT", 4)
-    monkeypatch.setattr(writer_module, "BATCHES_PER_INDEX", 3)
 
 
 def test_uncommitted_data_is_invisible_and_swept(tmp_path):
@@ -198,15 +183,6 @@ def test_a_damaged_index_is_rebuilt_from_its_batches(tmp_path, eager):
         exudask.status(tmp_path, verify=True)
     exudask.ingest(put(tmp_path.parent / f"{tmp_path.name}.jpg", jpeg(0)), tmp_path)
     assert set(labels(Snapshot(tmp_path))) == set("abcdef")
-
-
-def test_a_lost_record_is_never_passed_over(tmp_path):
-    with Writer(tmp_path, create=True) as writer:
-        writer.commit(label(writer, "a"))
-        writer.commit(label(writer, "b"))
-    (tmp_path / "log/000000000002/zarr.json").unlink()
-    with pytest.raises(Damaged, match="000000000002"):
-        exudask.status(tmp_path)
 
 
 def test_a_record_that_a_kill_left_unwritten_is_no_damage(tmp_path):
