@@ -11,7 +11,7 @@ from exudask.errors import BadPhoto
 from exudask.inputs.found import Found
 from exudask.inputs.labels import Label
 from exudask.inputs.locations import read_bytes
-from exudask.inputs.masks import decode_mask
+from exudask.inputs.masks import decode_mask, fit_mask
 from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.batch import BatchWriter, Row, Written
@@ -135,7 +135,7 @@ class _Writing:
             return None
         photo = change.item.photo
         try:
-            data, mask = _read_mask(files, photo)
+            data, mask = _read_mask(self._store, files, photo)
         except BadPhoto as error:
             names = "The mask" if photo["pseudonym"] else " and ".join(m.source for m in files)
             self.summary.rejected.append(f"{names}, for {change.item.source}: {error}")
@@ -158,14 +158,14 @@ def _merged_columns(stored: str, labels: list[Label]) -> str:
     return json.dumps(json.loads(stored) | given, sort_keys=True)
 
 
-def _read_mask(files: list[Found], photo: Row) -> tuple[bytes, Any]:
+def _read_mask(store: Snapshot, files: list[Found], photo: Row) -> tuple[bytes, Any]:
     if len(files) > 1:
         raise BadPhoto("only one mask of a lesion type can belong to a photograph")
     if problem := files[0].problem or (photo["error"] and "the photograph failed"):
         raise BadPhoto(problem)
     if files[0].uri == photo["uri"]:
         raise BadPhoto("it is the photograph itself")
-    data = read_bytes(files[0].uri)
+    data = fit_mask(read_bytes(files[0].uri), store.blob(photo), index=photo["page"])
     mask = decode_mask(data)
     if mask.shape != (photo["height"], photo["width"]):
         sizes = f"{mask.shape[1]}×{mask.shape[0]}, not {photo['width']}×{photo['height']}"

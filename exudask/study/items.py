@@ -17,7 +17,9 @@ from exudask.study.catalogue import Item
 
 def photo_of(store: Snapshot, item: Item, *, min_side: int | None = None) -> Array:
     """The (height, width, 3) uint8 original, or a smaller one where `min_side` allows."""
-    return decode(store.blob(item.photo), index=item.photo["page"], min_side=min_side).rgb
+    # Unchecked, since a store of format 1 may hold a result for a damaged file.
+    data = store.blob(item.photo)
+    return decode(data, index=item.photo["page"], min_side=min_side, check=False).rgb
 
 
 def frame_of(store: Snapshot, item: Item, side: int) -> tuple[Array, Transform]:
