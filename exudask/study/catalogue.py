@@ -18,6 +18,7 @@ from exudask.store.snapshot import Snapshot
 from exudask.study.decisions import run_results
 from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
 from exudask.study.readings import with_marks
+from exudask.study.pseudonyms import is_pseudonymised, with_stand_ins
 from exudask.study.results_table import results_table
 from exudask.study.selection import as_text, rows_since, rows_where
 
@@ -59,11 +60,17 @@ class Catalogue:
         needed = ("key", "error", "replaced") if brief else ()
         self._photos = live_photos(store, needed) if photos is None else photos
         self.unread = unread_files(queue, self._photos, self._sightings)
+        self.is_pseudonymised = not brief and is_pseudonymised(
+            store, queue, self._photos, self._sightings
+        )
+        if self.is_pseudonymised:
+            self.unread = with_stand_ins(self.unread)
 
     @cached_property
     def photos(self) -> pa.Table:
         """The photographs, each with the last location, columns and pseudonym given for it."""
-        return with_latest_details(self._photos, self._sightings)
+        photos = with_latest_details(self._photos, self._sightings)
+        return with_stand_ins(photos) if self.is_pseudonymised else photos
 
     @cached_property
     def results(self) -> pa.Table:
