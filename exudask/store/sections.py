@@ -73,7 +73,7 @@ _COLUMNS = {
     SETTINGS: {"name": _TEXT, "value": _TEXT},
     MODELS: {"digest": _TEXT, **_BLOB},
     EVALUATIONS: {"run": _TEXT, "summary": _TEXT},
-    FINDINGS: _FINDINGS | {"exudates_found": _FLAG},
+    FINDINGS: _FINDINGS,
     RUNS: _FINDINGS
     | {"score": _REAL, "exudates_found": _FLAG, "dme_grade": _INTEGER}
     | {"slot": _INTEGER, "nonzero": _INTEGER},
