@@ -6,6 +6,7 @@ General date parsers guess: they fill in a missing day, or swap day and month wh
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
+from unicodedata import normalize
 
 #: A moment for each order of day, month and year in which the text makes sense.
 type Reading = dict[str, datetime]
@@ -30,7 +31,7 @@ _SPREADSHEET_DAYS = re.compile(r"[3-5]\d{4}([.,]\d+)?")  # 1982 to 2064
 
 def readings(text: str) -> Reading:
     """Empty if `text` is no whole date. 2024-02-01 and 1 Feb 2024 mean the same in every order."""
-    text = " ".join(text.casefold().removeprefix("'").split())
+    text = " ".join(normalize("NFKC", text).casefold().removeprefix("'").split())
     if _SPREADSHEET_DAYS.fullmatch(text):
         seconds = round(float(text.replace(",", ".")) * 86_400)
         return dict.fromkeys(_ORDERS, datetime(1899, 12, 30) + timedelta(seconds=seconds))

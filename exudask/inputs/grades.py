@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from typing import Literal
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -104,6 +105,7 @@ def _only(names: list[str], title: str) -> str | None:
 
 def _word(cell: str) -> str:
     """A cell without case or punctuation. Numbers such as -1 and 0.1 keep theirs."""
+    cell = normalize("NFKC", cell)
     if cell.lower() in BLANKS:
         return ""
     return column_key(cell) if re.search("[A-Za-z]", cell) else re.sub(r"[.,]0+$", "", cell)

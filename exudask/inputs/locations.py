@@ -61,7 +61,8 @@ def to_uri(address: str) -> str:
 def to_address(uri: str) -> str:
     """The URL or the absolute path that a uri, or whatever a user typed, stands for."""
     if uri.startswith("file://"):
-        return os.fsdecode(unquote_to_bytes(os.fsencode(uri.removeprefix("file://"))))
+        path = uri.removeprefix("file://").replace("%00", "%2500")  # No name holds a zero byte.
+        return os.fsdecode(unquote_to_bytes(os.fsencode(path)))
     return uri if is_url(uri) else str(Path(os.path.expanduser(uri)).absolute())  # noqa: PTH111
 
 

@@ -79,6 +79,7 @@ def read_path_table(
     resolve = Resolver(locations.canonical_folder(locations.split(address)[0]))
     visits = _Visits(table.drop(columns=list(hidden)), title, choices)
     if visits.patient:
+        _refuse_rounded(table[visits.patient], title)
         _refuse_shared_files(table[paths], table[visits.patient], resolve, title)
     return _stream(table, paths, ids, hidden, resolve, visits)
 
@@ -107,6 +108,15 @@ def _path_column(table: pd.DataFrame, title: str) -> str:
     return str(candidates[0])
 
 
+def _refuse_rounded(patients: pd.Series, title: str) -> None:
+    """A spreadsheet saves long numbers as 9.43E+11, which would pool different people."""
+    if rounded := patients.index[patients.str.fullmatch(r"\d([.,]\d+)?E\+\d\d")].tolist():
+        raise UsageError(
+            f"Line {rounded[0]} of the table {title} has a {patients.name!r} that a spreadsheet "
+            "has rounded: format that column as text, and fill it in again."
+        )
+
+
 def _refuse_shared_files(
     paths: pd.Series, patients: pd.Series, resolve: Resolver, title: str
 ) -> None:
@@ -133,12 +143,13 @@ class _Visits:
 
     def __init__(self, table: pd.DataFrame, title: str, choices: Choices) -> None:
         quote = not choices.id_column
+        examples = {name: cell for name in table for cell in islice(filter(None, table[name]), 1)}
         self.patient = (
             chosen_column(table, choices.patient_column, title, list_others=quote)
             if choices.patient_column
-            else patient_column(table.columns)
+            else patient_column(examples)
         )
-        self._eye, self._date = eye_column(table.columns), date_column(table.columns)
+        self._eye, self._date = eye_column(examples), date_column(examples, examples)
         self._read_eye = cache(read_eye)
         cells = table[self._date].items() if self._date else ()
         try:
@@ -159,7 +170,7 @@ class _Visits:
             ("eye", self._eye, eye),
             ("taken_at", self._date, taken_at),
         ):
-            if column == name and (value or not columns[name]):
+            if (column == name and value) or columns.get(name) == "":
                 del columns[name]
         return replace(
             file, columns=columns, pseudonym=pseudonym, patient=patient, eye=eye, taken_at=taken_at

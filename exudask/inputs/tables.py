@@ -87,7 +87,7 @@ def _clean(lines: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
         cells = [(cell if cell.isascii() else cell.translate(_INVISIBLE)).strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
+        if cells and not (len(cells) == 1 and re.fullmatch(r"```\w*", cells[0])):
             rows.append((line, cells))
     return rows
 
@@ -172,8 +172,14 @@ def _named_header(rows: list[Row], is_header: Recogniser) -> int | None:
         if any(map(_names_picture, cells)):
             break
         if any(is_header(column_key(cell)) for cell in cells):
-            widths[place] = sum(map(bool, cells))
+            widths[place] = len(cells)
     return max(widths, key=widths.__getitem__, default=None)
+
+
+def _continues_header(header: list[str], cells: list[str], is_header: Recogniser) -> bool:
+    """Whether a row is the lower half of a header whose cells are merged over two rows."""
+    repeated = (name for name, cell in zip(header, cells, strict=False) if name == cell)
+    return any(map(is_header, map(column_key, repeated))) and not any(map(_names_picture, cells))
 
 
 def _ends_in_total(body: list[Row]) -> bool:
@@ -189,11 +195,12 @@ def _ends_in_total(body: list[Row]) -> bool:
     for cell, *others in columns:
         if others and all(map(_names_picture, others)):
             return cell in ("", word, str(len(others)))
-    return any(
-        cell.isdecimal() and int(cell) == sum(numbers) > max(numbers, default=0)
-        for cell, *others in columns
-        for numbers in [[int(other) for other in others if other.isdecimal()]]
-    )
+    return any(_adds_up(cell, others) for cell, *others in columns)
+
+
+def _adds_up(total: str, cells: list[str]) -> bool:
+    numbers = [int(cell) for cell in cells if re.fullmatch(r"\d{1,18}", cell)]
+    return total == str(sum(numbers)) and sum(map(bool, numbers)) > 1
 
 
 def _under_header(rows: list[Row], is_header: Recogniser, title: str) -> pd.DataFrame:
@@ -207,6 +214,8 @@ def _under_header(rows: list[Row], is_header: Recogniser, title: str) -> pd.Data
     else:
         # Tables that were pasted together repeat their header.
         body = [row for row in rows[place + 1 :] if row[1] != header]
+    if header and body and _continues_header(header, body[0][1], is_header):
+        body = body[1:]
     if body and _ends_in_total(body):
         body = body[:-1]
     width = len(header) or max((len(cells) for _, cells in body), default=0)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal
+from unicodedata import normalize
 
 from exudask.errors import UsageError
 from exudask.inputs.dates import Reading, readings
@@ -32,6 +33,7 @@ _DATE_NAMES = (
     _date_of("appointment|appt|clinic"),
     "date|datetime|dateandtime|datum|fecha",
 )
+_VAGUE_DATE_NAMES = ("taken|captured|acquired", "visit|exam|screened|screening", "timestamp|day")
 _NOBODY = {"n/a", "#n/a", "nan", "null", "<na>", "unknown", "-", "?"}
 _SIDES = dict.fromkeys(("l", "left", "os", "le", "lt"), "L")
 _SIDES |= dict.fromkeys(("r", "right", "od", "re", "rt"), "R")
@@ -47,9 +49,13 @@ def eye_column(names: Iterable[str]) -> str | None:
     return _first_named(names, _EYE_NAMES)
 
 
-def date_column(names: Iterable[str]) -> str | None:
-    """The column that says when a photograph was taken, such as `visit_date`."""
-    return _first_named(names, _DATE_NAMES)
+def date_column(names: Iterable[str], examples: Mapping[str, str] | None = None) -> str | None:
+    """The column that says when a photograph was taken, such as `visit_date`.
+
+    A name such as `visit` may head numbers, so it counts only if its cell in `examples` is a date.
+    """
+    dated = [name for name, cell in (examples or {}).items() if len(cell) > 5 and readings(cell)]
+    return _first_named(names, _DATE_NAMES) or _first_named(dated, _VAGUE_DATE_NAMES)
 
 
 def _first_named(names: Iterable[str], patterns: Sequence[str]) -> str | None:
@@ -60,12 +66,16 @@ def _first_named(names: Iterable[str], patterns: Sequence[str]) -> str | None:
 
 def read_patient(cell: str) -> str:
     """A patient's identifier, or "" for a word such as `unknown`, which must pool nobody."""
-    return "" if cell.casefold() in _NOBODY else cell
+    if cell.casefold() in _NOBODY:
+        return ""
+    # As pandas writes whole numbers beside a gap, and as scripts guard zeros from a spreadsheet.
+    wrapped = re.fullmatch(r"""(\d+)\.0|="(.+)"|'(\d+)""", cell)
+    return "".join(wrapped.groups("")) if wrapped else cell
 
 
 def read_eye(cell: str) -> str:
     """`L` or `R` from `OS`, `Right eye`, `O.D. (right)` and the like, or else ""."""
-    words = re.findall(r"[^\W_]+", cell.casefold().replace(".", ""))
+    words = re.findall(r"[^\W_]+", normalize("NFKC", cell).casefold().replace(".", ""))
     sides = {_SIDES.get(word, "") for word in words if word != "eye"}
     return sides.pop() if len(sides) == 1 else ""
 
@@ -89,7 +99,7 @@ def read_dates(
     lines: dict[str, int] = {}
     for line, cell in cells:
         lines.setdefault(cell, line)
-    possible = {cell: readings(cell) for cell in lines if re.search("[1-9]", cell)}
+    possible = {cell: readings(cell) for cell in lines if re.search(r"(?!0)\d", cell)}
 
     def refusal(cell: str, problem: str) -> UsageError:
         table, shown = f" {title}" * bool(title), f"the date {cell!r}" if quote else "a date"

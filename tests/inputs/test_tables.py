@@ -49,6 +49,7 @@ FORMS = {
     "empty columns.csv": text([["", *row, "", ""] for row in ROWS]).encode(),
     "other case.CSV": text([[" IMAGE", "Exudates ", "Patient"], *ROWS[1:]]).encode(),
     "pasted together.csv": text([*ROWS[:2], ROWS[0], *ROWS[2:]]).encode(),
+    "fenced.csv": f"```csv\n{text()}```\n".encode(),
     "total.csv": text([*ROWS, ["Total", "3"]]).encode(),
     "book.xlsx": lambda path: workbook(path, [["Notes"]], [["Clinic A"], [], *ROWS]),
     "columns.parquet": pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_parquet,
@@ -128,6 +129,21 @@ def test_a_merged_cell_belongs_to_all_of_its_rows(tmp_path):
     book.active.merge_cells("A3:A4")
     book.save(tmp_path / "t.xlsx")
     assert [file.patient for file in discover([tmp_path / "t.xlsx"])] == ["007", "007", ""]
+
+
+def test_a_header_merged_over_two_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["image", "exudates", "age"], [None, None, "years"], ["a", "yes", 50]):
+        book.active.append(row)
+    book.active.merge_cells("A1:A2")
+    book.active.merge_cells("B1:B2")
+    book.save(tmp_path / "t.xlsx")
+    assert read_labels(tmp_path / "t.xlsx") == [Label("a", "yes", {"age": "50"}, 3)]
+
+
+def test_a_zero_byte_in_a_file_url_is_one_rows_problem(written):
+    [file] = discover([written("path\nfile:///%00/a.jpg\n")])
+    assert file.problem == "no such file"
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,19 @@ def test_other_names_stay(listed):
     assert list(file.columns) == ["dob", "patient id", "eye (od/os)", "visit date"]
 
 
+def test_a_vague_name_counts_only_over_dates(listed):
+    [dated] = listed("path,patient,taken_at,visit\na.jpg,1,,2024-03-09\n")
+    assert (dated.taken_at, dated.columns) == (datetime(2024, 3, 9), {"visit": "2024-03-09"})
+    assert listed("path,patient,visit\na.jpg,1,45360\n")[0].taken_at is None
+
+
+def test_patients_as_programs_write_numbers(listed):
+    files = listed('path,patient\na.jpg,42.0\nb.jpg,="0042"\nc.jpg,\'0042\nd.jpg,42.10\n')
+    assert [file.patient for file in files] == ["42", "0042", "0042", "42.10"]
+    with pytest.raises(UsageError, match=r"Line 2 .* rounded"):
+        listed("path,patient\na.jpg,9.43E+11\n")
+
+
 def test_a_named_patient_column(listed):
     table = "path,patient,NHS number\na.jpg,Ann,943 476\n"
     [file] = listed(table, patient_column="nhs_number")
@@ -56,7 +69,7 @@ def test_other_dates_are_no_visits(name):
 
 def test_eyes():
     assert {read_eye(cell) for cell in ("l", "OS", "Left eye", "o.s.", "LE", "OS (left)")} == {"L"}
-    assert {read_eye(cell) for cell in ("R", "od", "RIGHT", "right_eye", "RE")} == {"R"}
+    assert {read_eye(cell) for cell in ("R", "od", "RIGHT", "right_eye", "\uff2f\uff24")} == {"R"}
     assert {read_eye(cell) for cell in ("", "OU", "L/R", "OD (left)", "1", "not left")} == {""}
 
 
