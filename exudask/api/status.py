@@ -24,7 +24,7 @@ from exudask.study.catalogue import Catalogue
 
 @dataclass(frozen=True)
 class Status:
-    """The rows of one `run` by status; `flagged` ones are among the `ok`.
+    """The rows of one `run` by status; `flagged` and `referred` ones are among the `ok`.
 
     `listing_unfinished` says that the last job has not listed all of its input, so more may be
     pending than is known. `damaged` names the batches that `verify` found damaged, and is None
@@ -46,6 +46,7 @@ class Status:
     listing_unfinished: bool
     damaged: tuple[str, ...] | None
     repaired: tuple[str, ...] = ()
+    referred: int = 0
 
     @property
     def photographs(self) -> int:
@@ -95,10 +96,14 @@ def status(
 
 
 def status_of(store: Snapshot, run: str | None) -> Status:
-    catalogue = Catalogue(store, run, brief=True)
+    return status_in(Catalogue(store, run, brief=True))
+
+
+def status_in(catalogue: Catalogue) -> Status:
+    store = catalogue.store
     return Status(
         store.backend.url,
-        run,
+        catalogue.run.name if catalogue.run else None,
         store.state.current_run,
         tuple(all_runs(store)),
         **catalogue.counts(),
