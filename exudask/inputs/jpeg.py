@@ -8,6 +8,7 @@ import numpy as np
 import simplejpeg
 
 from exudask.arrays import Array
+from exudask.inputs.incomplete import check_coded
 
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _SCAN, _JFIF, _ADOBE = 0xDA, 0xE0, 0xEE
@@ -52,6 +53,8 @@ class Jpeg:
     def samples(self, reduction: int = 1, *, convert: bool = True, check: bool = True) -> Array:
         """RGB, or unless `convert` the channels as stored. Damage raises `ValueError`."""
         convert = convert and not self.is_lossless
+        if self._is_oddly_sampled():
+            return self._decode_leniently(reduction, check)
         if self._bits == 8 and convert:
             with suppress(ValueError):
                 return self._decode(self._data, reduction, check)
@@ -75,6 +78,24 @@ class Jpeg:
         return np.asarray(
             simplejpeg.decode_jpeg(data, colours, min_height=height, min_width=width, strict=check)
         )
+
+    def _is_oddly_sampled(self) -> bool:
+        """Such as 4:1:0, which is valid, but which the strict decoder does not take."""
+        try:
+            simplejpeg.decode_jpeg_header(self._head(True, 8), strict=False)
+        except ValueError as error:
+            return "subsampling" in str(error)
+        return False
+
+    def _decode_leniently(self, reduction: int, check: bool) -> Array:
+        from imagecodecs import jpeg_decode
+
+        samples = jpeg_decode(self._data, scale=reduction)
+        if check:
+            check_coded(self._data, self._body, self._data.index(_END, self._body))
+            if (samples[-1, -1] == 128).all():  # libjpeg paints what is missing grey.
+                raise ValueError("the data end early")
+        return samples
 
     def _head(self, convert: bool, bits: int) -> bytes:
         """The segments that decoding needs, without stray bytes or metadata."""

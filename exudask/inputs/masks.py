@@ -9,9 +9,11 @@ from PIL import Image
 from exudask.arrays import Array
 from exudask.errors import BadPhoto
 from exudask.inputs import formats
+from exudask.inputs.colours import to_rgb8
 from exudask.inputs.jpeg import Jpeg
 from exudask.inputs.photos import decode
 from exudask.inputs.pictures import as_bad_photo, displayed_size, open_picture, orientation_of, turn
+from exudask.inputs.samples import read_samples
 
 _FIX = "save exudates alone, in one colour on black"
 # Smoothed edges and JPEG give many shades. So few can only be classes.
@@ -29,8 +31,12 @@ def decode_mask(data: bytes) -> Array:
         if pages > 1:
             raise BadPhoto(f"the mask has {pages} pages: {_FIX}")
         is_lossy = image.format in ("JPEG", "WEBP", "AVIF", "HEIF")
-        orientation = 1 if image.format == "TIFF" else orientation_of(image)  # Pillow turns TIFFs.
-        samples = _samples(image)
+        orientation = orientation_of(image)
+        if image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA"):
+            samples = _samples(_at_full_depth(read_samples(image, data, check=False)))
+        else:
+            samples = _samples(image)
+            orientation = 1 if image.format == "TIFF" else orientation  # Pillow has turned it.
     background = np.median(samples[::5, ::5], axis=(0, 1)).astype(samples.dtype)
     paint = samples
     if background.any():
@@ -90,6 +96,13 @@ def _shares_on_light_spots(rgb: Array, *masks: Array) -> list[float]:
     return [float(light[mask > 0].mean()) for mask in masks]
 
 
+def _at_full_depth(samples: Array) -> Image.Image:
+    """Pillow would read 16-bit colours of 0 and 1 as an empty mask."""
+    rgb = to_rgb8(samples[..., :3])
+    has_alpha = samples.shape[2] == 4
+    return Image.fromarray(np.dstack([rgb, to_rgb8(samples[..., 3])[..., 0]]) if has_alpha else rgb)
+
+
 def _samples(image: Image.Image) -> Array:
     """(y, x, 1) or (y, x, 3), as the picture would look on black."""
     if image.has_transparency_data:
@@ -105,7 +118,7 @@ def _samples(image: Image.Image) -> Array:
     if image.mode == "1":
         image = image.convert("L")
     if image.mode.startswith(("L", "I", "F")):
-        return np.atleast_3d(np.nan_to_num(np.asarray(image)))
+        return np.asarray(np.nan_to_num(np.atleast_3d(np.asarray(image))))
     if image.mode == "P":
         indices, palette = np.asarray(image), np.zeros((256, 3), np.uint8)
         given = image.getpalette() or []

@@ -1,7 +1,10 @@
 """Damaged and half-copied files fail, and files that are only odd do not."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom import uid
 
 from exudask.errors import BadPhoto
@@ -58,6 +61,16 @@ def test_a_damaged_jpeg_fails(form, damage):
     for at in np.random.default_rng(0).integers(len(data) // 10, end, 8):
         with pytest.raises(BadPhoto, match="damaged"):
             decode(DAMAGE[damage](data, at), min_side=1)
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_rare_sampling_is_read_and_checked(damage):
+    file = Path(__file__).with_name("rare-sampling.jpg")  # By `cjpeg -sample 4x2`.
+    data = file.read_bytes()
+    assert np.array_equal(decode(data).rgb, Image.open(file))
+    assert decode(data, min_side=100).rgb.shape == (110, 120, 3)
+    with pytest.raises(BadPhoto, match=r"damaged|incomplete"):
+        decode(DAMAGE[damage](data, 2000))
 
 
 def before_scan(data, stray):

@@ -6,7 +6,7 @@ from PIL import Image
 from exudask.errors import BadPhoto
 from exudask.inputs.masks import decode_mask, fit_mask
 from exudask.retina.synthetic import synthetic_photo
-from tests.inputs.forms import jpeg, oriented, photograph, saved, stored_as
+from tests.inputs.forms import jpeg, oriented, photograph, planar, saved, stored_as
 
 MASK = synthetic_photo(1)[1][300:1100, 400:1300]
 GREY = MASK * np.uint8(255)
@@ -40,6 +40,9 @@ FORMS = {
     "palette, all black": lambda: png(paletted(MASK, [0] * 6)),
     "palette, transparent": lambda: png(paletted(MASK, [9, 9, 99, 0, 255, 0]), transparency=0),
     "RGB 0 and 1": lambda: png(painted((1, 1, 1), 0)),
+    "RGB 0 and 1, 16-bit planes": lambda: planar(painted((1, 1, 1), 0).astype(np.uint16)),
+    "RGB TIFF, turned": lambda: oriented(painted((255, 0, 0), 0), 6, "TIFF"),
+    "grey TIFF, turned": lambda: oriented(GREY, 6, "TIFF"),
     "blue": lambda: png(painted((0, 0, 200), 0)),
     "red on white": lambda: png(painted((255, 0, 0), 255)),
     "yellow on purple": lambda: png(painted((253, 231, 36), (68, 1, 84))),

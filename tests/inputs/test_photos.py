@@ -9,6 +9,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -324,3 +325,13 @@ def test_a_deflated_dicom_is_limited_by_its_inflated_size(monkeypatch):
     monkeypatch.setattr(pictures, "MAX_BYTES", len(data) + 1)
     with pytest.raises(BadPhoto, match="over the limit"):
         read_header(data)
+
+
+def test_heic_as_a_phone_writes_it():
+    """The file is `RGB` in Display P3, stored on its side. No dependency of ours writes HEIC."""
+    data = Path(__file__).with_name("turned.heic").read_bytes()
+    assert read_header(data) == Header(WIDTH, HEIGHT, camera="Phone")
+    assert error(decode(data).rgb, RGB) < 2.2
+    assert formats.is_picture(data[: formats.HEAD_BYTES]) and "HEIF" not in Image.OPEN
+    with pytest.raises(BadPhoto, match="truncated"):
+        decode(data[:-500])
