@@ -18,12 +18,14 @@ from dask_jobqueue import SLURMCluster
 from distributed import Client, Security
 
 from exudask.cli.main import run
+from exudask.execution import tls
 
 # Results are tiny, so spilling frees nothing, and a paused worker would never resume.
 NEVER_PAUSE = [
     f"export DASK_DISTRIBUTED__WORKER__MEMORY__{limit}=False"
     for limit in ("TARGET", "SPILL", "PAUSE")
 ]
+NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -74,7 +76,7 @@ def slurm_cluster(options: argparse.Namespace) -> Iterator[SLURMCluster]:
             interface=options.interface,
             security=new_keys(Path(keys).resolve() / "keys.pem"),
             scheduler_options={"dashboard_address": "127.0.0.1:0"},
-            worker_extra_args=[*retire, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+            worker_extra_args=[*retire, *NO_DASHBOARD, "--preload", tls.__name__],
             job_script_prologue=[
                 *dask.config.get("jobqueue.slurm.job-script-prologue"),
                 *NEVER_PAUSE,
@@ -87,6 +89,7 @@ def slurm_cluster(options: argparse.Namespace) -> Iterator[SLURMCluster]:
 def main() -> int:
     options = parse(sys.argv[1:])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the jobs are cancelled.
+    tls.dask_setup()
     with slurm_cluster(options) as cluster, Client(cluster):
         print(f"Dashboard: http://127.0.0.1:{cluster.scheduler.http_server.port}", file=sys.stderr)
         # A pause between two stages of the job should not cost a place in SLURM's queue.
