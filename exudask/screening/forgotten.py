@@ -31,12 +31,13 @@ def _hash(*parts: str) -> str:
 
 
 def _at(kind: str, file: Row, *others: str) -> set[str]:
-    """Hashes for the file's location with its patient or `others`, and for its source."""
+    """Hashes for the file's location and its source, each with its patient and with `others`."""
     # A table may name a file without its extension, and in another case.
     uri, source = (without_picture_extension(file[name]).casefold() for name in ("uri", "source"))
-    patient = who(file)
-    located = {_hash(kind, "uri", uri, each) for each in (patient, *others)}
-    return located | {_hash(kind, "source", source, patient)}
+    patients = {who(file), *others}
+    # Clinics share sources, so there a file that named nobody stands for no one's.
+    named = {_hash(kind, "source", source, each) for each in patients - {_ANYONE}}
+    return named | {_hash(kind, "uri", uri, each) for each in patients}
 
 
 def _table_row(file: Row) -> set[str]:

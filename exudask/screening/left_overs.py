@@ -5,7 +5,9 @@ import logging
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exudask.screening.details import BLANK, merged
+from exudask.inputs.found import Found
+from exudask.screening.details import merged
+from exudask.screening.identity import queue_row
 from exudask.screening.inputs import is_mounted
 from exudask.screening.known_files import KnownFiles
 from exudask.store.batch import Row
@@ -16,10 +18,10 @@ log = logging.getLogger(__name__)
 
 class LeftOvers:
     def __init__(self, queue: pa.Table, known: KnownFiles) -> None:
-        # A repair queues photographs whose bytes were damaged, however often they were seen.
-        repaired = pc.field("root") == ""
-        unread = unread_files(queue.filter(~repaired), known.photos, known.sightings)
-        self._files = pa.concat_tables([unread, queue.filter(repaired)])
+        listed = queue.filter(pc.field("root") != "")  # The others were queued by a repair.
+        damaged = _damaged_files(known) if listed.num_rows < queue.num_rows else []
+        unread = unread_files(listed, known.photos, known.sightings)
+        self._files = pa.concat_tables([unread, pa.Table.from_pylist(damaged, queue.schema)])
         roots = self._files["root"].unique().to_pylist()
         gone = pa.array([root for root in roots if not is_mounted(root)], pa.string())
         self._is_stranded = pc.field("root").isin(gone)
@@ -35,7 +37,7 @@ class LeftOvers:
         earlier = {
             (column, file[column]): file
             for column, chosen in (("uri", same), ("source", moved))
-            for file in _rows(self._files.filter(chosen))
+            for file in self._files.filter(chosen).to_pylist()
         }
         self._files = self._files.filter(~(same | moved))
         for file in listed:
@@ -51,9 +53,11 @@ class LeftOvers:
         self.stranded, self._files = self._files.filter(self._is_stranded), self._files.slice(0, 0)
         if self.stranded.num_rows:
             log.warning("%d files stay pending: their folder is not there.", self.stranded.num_rows)
-        return _rows(resumed)
+        return resumed.to_pylist()  # type: ignore[no-any-return]
 
 
-def _rows(files: pa.Table) -> list[Row]:
-    """A repair's row has the details that were first given, which must undo no correction."""
-    return [file if file["root"] else file | BLANK for file in files.to_pylist()]
+def _damaged_files(known: KnownFiles) -> list[Row]:
+    """Photographs that have lost their bytes are read again where they were last seen."""
+    lost = known.photos.filter((pc.field("error") == "") & pc.field("length").is_null())
+    photos = known.by_id(lost["photo_id"]).values()
+    return [queue_row(Found(photo["uri"], photo["source"], 0, "", 0, "")) for photo in photos]

@@ -59,7 +59,7 @@ class Triage:
     def _recognise(self, file: Row, seen: list[Seen]) -> Row | None:
         last = seen[-1].photo
         # Originals may be deleted once stored. Other details mean another photograph, though.
-        if file["problem"] and last["length"] and not differences(last, merged(last, file)):
+        if _is_absent(file) and last["length"] and not differences(last, merged(last, file)):
             photo = last
         elif same := [each.photo for each in seen if each.key == file["key"]]:
             photo = same[-1]
@@ -79,6 +79,11 @@ class Triage:
             return None
         self.failures_met.add(photo["photo_id"])
         return photo
+
+
+def _is_absent(file: Row) -> bool:
+    """A file with no root was not listed: it is wanted only to mend a damaged photograph."""
+    return bool(file["problem"] or not file["root"])
 
 
 def _says_nothing_new(file: Row, photo: Row) -> bool:

@@ -8,6 +8,7 @@ import time
 
 import psutil
 import pytest
+from distributed import system
 
 import exudask
 from exudask.screening import batch_work, coordinator
@@ -209,3 +210,12 @@ def test_watch_takes_new_files_waits_for_growing_ones_and_stays_tidy(tmp_path, m
     assert rows(store)["status"].tolist() == ["ok"] * 18
     assert len(list((store / "log").iterdir())) < 70
     assert exudask.status(store, verify=True).damaged == ()
+
+
+def test_under_a_memory_cap_a_huge_file_fails_alone(tmp_path, monkeypatch):
+    huge = put(archive(tmp_path / "in", 4) / "001-huge.jpg", jpeg(0))
+    os.truncate(huge, 500 * 2**20)
+    own = psutil.Process().memory_info()
+    monkeypatch.setattr(system, "MEMORY_LIMIT", (own.rss - own.shared + 300 * 2**20) / 0.9)
+    assert exudask.ingest(tmp_path / "in", tmp_path / "s").ingested == 4
+    assert "memory" in rows(tmp_path / "s").loc["in/001-huge.jpg", "reason"]

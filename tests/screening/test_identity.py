@@ -2,11 +2,19 @@ import hashlib
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 import exudask
+from exudask.inputs import locations
+from exudask.rendering.pictures import encode
 from exudask.screening import batch_work
-from tests.support import archive, jpeg, put, rows, screen
+from exudask.screening.identity import is_part_of
+from exudask.store.snapshot import Snapshot
+from exudask.study.catalogue import Catalogue
+from exudask.study.photographs import superseded
+from tests.inputs.forms import tiff
+from tests.support import archive, every_byte, jpeg, picture, put, rows, screen
 
 
 def tag(content):
@@ -111,3 +119,79 @@ def test_the_same_bytes_under_two_names_are_marked(tmp_path):
         put(tmp_path / f"in/{name}.jpg", jpeg(seed))
     exudask.ingest(tmp_path / "in", tmp_path / "s")
     assert rows(tmp_path / "s")["duplicate_of"].tolist() == ["", "in/a.jpg", ""]
+
+
+def test_two_patients_empty_files_of_one_name_keep_a_row_each(tmp_path):
+    for clinic in "ab":
+        put(tmp_path / clinic / "x.jpg", b"")
+        table = put(tmp_path / clinic / "t.csv", f"path,patient\nx.jpg,{clinic}\n".encode())
+        exudask.ingest(table, tmp_path / "s")
+    assert exudask.ingest(table, tmp_path / "s").known == 1
+    assert sorted(rows(tmp_path / "s")["patient"]) == ["a", "b"]
+
+
+def test_a_stored_photograph_does_not_fail_because_its_original_was_deleted(tmp_path):
+    original = put(tmp_path / "a.jpg", jpeg(0))
+    exudask.ingest(put(tmp_path / "t.csv", b"path,patient\na.jpg,1\n"), tmp_path / "s")
+    original.unlink()
+    exudask.ingest(put(tmp_path / "t.csv", b"path,patient,note\na.jpg,1,x\n"), tmp_path / "s")
+    assert rows(tmp_path / "s")[["status", "note"]].values.tolist() == [["pending", "x"]]
+    exudask.ingest(put(tmp_path / "t.csv", b"path,patient\na.jpg,2\n"), tmp_path / "s")
+    statuses = rows(tmp_path / "s").set_index("patient")["status"].to_dict()
+    assert statuses == {"1": "pending", "2": "failed"}
+
+
+def half_copied(content, share):
+    return content[: int(len(content) * share)].ljust(len(content), b"\0")
+
+
+@pytest.mark.parametrize("share", [0.72, 0.99])
+@pytest.mark.parametrize("form", ["bmp", "tiff", "pages"])
+def test_a_half_copied_file_leaves_no_row_beside_the_whole_one(tmp_path, form, share):
+    rgb = np.maximum(picture(0)[0][::2, ::2], 1)
+    whole = {
+        "bmp": encode(rgb, ".bmp"),
+        "tiff": tiff(rgb),
+        "pages": tiff(np.stack([rgb, rgb[::-1], rgb[:, ::-1]])),
+    }[form]
+    file = put(tmp_path / f"withdrawn.{'bmp' if form == 'bmp' else 'tif'}", whole)
+    exudask.ingest(file, tmp_path / "calm")
+    put(file, half_copied(whole, share))
+    table = put(tmp_path / "t.csv", f"path,patient\n{file.name},P1\n".encode())
+    exudask.ingest(table, tmp_path / "s")
+    exudask.ingest(put(file, whole), tmp_path / "s")
+    after = rows(tmp_path / "s")
+    assert after["photo_id"].equals(rows(tmp_path / "calm")["photo_id"])
+    assert set(after["patient"]) == {"P1"}
+    exudask.forget(tmp_path / "s", {"patient": "P1"})
+    assert b"withdrawn" not in every_byte(tmp_path / "s")
+
+
+def test_only_zeroed_gaps_and_a_missing_end_make_a_part():
+    whole = bytes(range(1, 200))
+    assert is_part_of(whole[:50] + bytes(20) + whole[70:150], whole)
+    assert not is_part_of(whole[:50] + b"\xff" + whole[51:], whole)
+    assert not is_part_of(whole, whole[:150].ljust(len(whole), b"\0"))
+
+
+@pytest.mark.parametrize("same_key_returns", [False, True])
+def test_the_bytes_that_came_last_supersede_the_others_of_their_visit(
+    tmp_path, monkeypatch, same_key_returns
+):
+    if same_key_returns:  # As on an object store, whose stamp is a hash of the bytes.
+        facts = locations.local_facts
+        monkeypatch.setattr(locations, "local_facts", lambda s: facts(s)._replace(stamp=""))
+    put(tmp_path / "other.jpg", jpeg(3))
+
+    def stale_after(seed, patient):
+        put(tmp_path / "a.jpg", jpeg(seed))
+        table = f"path,patient\na.jpg,{patient}\nother.jpg,P1\n"
+        exudask.ingest(put(tmp_path / "t.csv", table.encode()), tmp_path / "s")
+        photos = Catalogue(Snapshot(tmp_path / "s"), None).photos
+        stale = photos["sha256"].filter(superseded(photos, photos["patient"]))
+        return [each[:8] for each in stale.to_pylist()]
+
+    assert stale_after(0, "P1") == []
+    assert stale_after(1, "P1") == [tag(jpeg(0))]
+    assert stale_after(0, "P1") == [tag(jpeg(1))]
+    assert stale_after(2, "P2") == [tag(jpeg(1))]
