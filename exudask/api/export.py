@@ -1,7 +1,10 @@
 """`export`: a run's tables and pictures as ordinary files."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Unpack
 
@@ -10,22 +13,33 @@ import pandas as pd
 from exudask.errors import UsageError
 from exudask.execution.engine import Compute, Engine
 from exudask.execution.schedulers import open_engine
-from exudask.exporting.outputs import output_folder
-from exudask.exporting.pictures import write_pictures
-from exudask.exporting.tables import table_path, write_table
-from exudask.study.eyes_and_patients import EYE_COLUMNS, PATIENT_COLUMNS, by_eye, by_patient
-from exudask.study.results_table import RESULT_COLUMNS
-from exudask.study.study import LESION_COLUMNS, Study
+from exudask.exporting import pictures
+from exudask.exporting.outputs import refuse
+from exudask.exporting.picture_folder import PictureFolder, write_pictures
+from exudask.exporting.tables import TableFile
+from exudask.lesion_types import EXUDATES
+from exudask.screening.run_choice import ModelLike, requested_method, run_of
+from exudask.store.runs import all_runs
+from exudask.store.snapshot import Snapshot
+from exudask.study.eyes_and_patients import by_eye, by_patient
+from exudask.study.study import Study
+
+type Target = str | Path | None
 
 
 @dataclass(frozen=True)
 class Exported:
-    """`rows` were chosen, and `judged` ones have pictures. The rest is as in `Status`."""
+    """`rows` were chosen, and `judged` ones have pictures. The next two are as in `Status`.
+
+    `removed` counts stale pictures. `left_out` counts the photographs that got no DICOM, by reason.
+    """
 
     rows: int
     judged: int
     pending: int
     listing_unfinished: bool
+    removed: int = 0
+    left_out: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study) -> Exported:
@@ -42,67 +56,107 @@ def export(
     store: str | Path,
     *,
     method: str | None = None,
+    model: ModelLike | None = None,
     run: str | None = None,
-    table: str | Path | None = None,
-    lesions: str | Path | None = None,
-    eyes: str | Path | None = None,
-    patients: str | Path | None = None,
-    features: str | Path | None = None,
-    masks: str | Path | None = None,
-    probabilities: str | Path | None = None,
-    overlays: str | Path | None = None,
-    ome_zarr: str | Path | None = None,
+    table: Target = None,
+    lesions: Target = None,
+    eyes: Target = None,
+    patients: Target = None,
+    features: Target = None,
+    masks: Target = None,
+    probabilities: Target = None,
+    overlays: Target = None,
+    ome_zarr: Target = None,
+    lesion_type: str = EXUDATES,
     where: Mapping[str, str] | None = None,
     since: object = None,
+    overwrite: bool = False,
     **compute: Unpack[Compute],
 ) -> Exported:
     """Write the files that are named. Only judged photographs get pictures.
 
-    `where` and `since` narrow everything to some rows of the table.
+    `where` and `since` narrow everything to some rows of the table. `lesion_type` is that of
+    `lesions`, `masks` and `probabilities`. Where somebody's work would be lost, it raises
+    `UsageError` before it writes anything, unless `overwrite` is true.
+
+    >>> exudask.export("study.zarr", table="results.csv", masks="masks").judged
     """
-    pictures = {"masks": masks, "probabilities": probabilities, "overlays": overlays}
-    pictures["OME-Zarr pictures"] = ome_zarr
-    named = list(filter(None, (table, lesions, eyes, patients, features, *pictures.values())))
+    # Each kind of table, with what gives its parts. They are called once `study` is open.
+    tables: list[tuple[Target, Callable[[], Iterable[pd.DataFrame]]]] = [
+        (table, lambda: [study.table]),
+        (lesions, lambda: study.lesion_parts()),
+        (eyes, lambda: [by_eye(study.table)]),
+        (patients, lambda: [by_patient(by_eye(study.table))]),
+        (features, lambda: _features(study, engine, method)),
+    ]
+    kinds = [
+        (masks, pictures.MASKS),
+        (probabilities, pictures.PROBABILITIES),
+        (overlays, pictures.OVERLAYS),
+        (ome_zarr, pictures.OME_ZARR),
+    ]
+    named = [Path(path).expanduser().resolve() for path, _ in (*tables, *kinds) if path]
     if not named:
         raise UsageError("Name something to export, such as --table results.csv.")
-    if len({Path(path).resolve() for path in named}) < len(named):
+    if len(set(named)) < len(named):
         raise UsageError("Give each export a file or folder of its own.")
+    run = _run_with(store, method, model, run) if model else run
     only_features = features and len(named) == 1  # These need no run.
     study = Study(
-        store, method=None if only_features else method, run=run, where=where, since=since
+        store,
+        method=None if only_features else method,
+        run=run,
+        where=where,
+        since=since,
+        lesion_type=lesion_type,
     )
-    tables: list[tuple[Path, Iterable[pd.DataFrame]]] = []
-    if table:
-        tables.append((table_path(table, RESULT_COLUMNS[:5]), [study.table]))
-    if lesions:
-        tables.append((table_path(lesions, LESION_COLUMNS[:3]), study.lesion_parts()))
-    each_eye = by_eye(study.table) if eyes or patients else None
-    if eyes:
-        tables.append((table_path(eyes, EYE_COLUMNS), [each_eye]))
-    if patients:
-        tables.append((table_path(patients, PATIENT_COLUMNS), [by_patient(each_eye)]))
-    folders = {kind: output_folder(path, kind) for kind, path in pictures.items() if path}
-    for file, parts in tables:
-        write_table(file, parts)
-    if folders or features:
-        with open_engine("export", **compute) as engine:
-            if features:
-                _write_features(study, engine, method, features)
-            if folders:
-                write_pictures(study, engine, folders)
-    return Exported.of(study)
+    with ExitStack() as stack:
+        # Tables alone start no cluster.
+        engine = cache(lambda: stack.enter_context(open_engine("export", **compute)))
+        files = [TableFile(path, parts()) for path, parts in tables if path]
+        folders = [
+            PictureFolder(path, kind, study, study.catalogue.select(where), engine())
+            for path, kind in kinds
+            if path
+        ]
+        in_the_way = [name for output in (*files, *folders) for name in output.in_the_way]
+        if in_the_way and not overwrite:
+            refuse(in_the_way)
+        for folder in folders:  # First, since a table may lie in one.
+            folder.begin(overwrite)
+        for file in files:
+            file.write()
+        left_out = write_pictures(study, engine(), folders) if folders else Counter()
+    removed = sum(len(folder.stale) for folder in folders)
+    return replace(Exported.of(study), removed=removed, left_out=dict(left_out))
 
 
-def _write_features(study: Study, engine: Engine, name: str | None, path: str | Path) -> None:
+def _run_with(store: str | Path, method: str | None, model: ModelLike, run: str | None) -> str:
+    """The run that `screen --model` means, or else the only one with this model."""
+    loaded = requested_method(method, model, None, run)
+    assert loaded
+    plain, runs = run_of(loaded), all_runs(Snapshot.open(store))
+    names = [each.name for each in runs if each.name == plain.name]
+    names = names or [each.name for each in runs if each.model == plain.model]
+    if not names:
+        raise UsageError("No run of the store has this model: use `exudask screen --model` first.")
+    if len(names) > 1:
+        raise UsageError(f"Several runs have this model; choose with --run: {', '.join(names)}.")
+    return names[0]
+
+
+def _features(
+    study: Study, engine: Callable[[], Engine], name: str | None
+) -> Iterator[pd.DataFrame]:
     from exudask.learning.features import stored_features
     from exudask.methods.abilities import describing
     from exudask.methods.registry import load_method
 
     method = describing(load_method(name or "multimodel"))
-    file = table_path(path, ["photo_id", "source", *method.feature_names[:1]])
+    names, columns = study.table[["photo_id", "source"]], list(method.feature_names)
+    # The columns come first, so that a refusal does not wait for the work.
+    yield names[:0].join(pd.DataFrame(columns=columns, dtype=float))
     rows = study.readable
-    values = stored_features(
-        study.store, engine, method, list(study.catalogue.items(rows)), keep=False
-    )
-    described = pd.DataFrame(values, rows.index, list(method.feature_names))
-    write_table(file, [study.table[["photo_id", "source"]].join(described)])
+    items = list(study.catalogue.items(rows))
+    values = stored_features(study.store, engine(), method, items, keep=False)
+    yield names.join(pd.DataFrame(values, rows.index, columns))

@@ -8,12 +8,14 @@ import exudask
 from exudask.cli import options as o
 from exudask.cli import printing
 from exudask.cli.exits import INCOMPLETE
-from exudask.cli.terminal import computing
+from exudask.cli.terminal import computing, say
+from exudask.lesion_types import EXUDATES, LESION_TYPES
 
 
 def export(
     store: o.Store,
     method: o.Method = None,
+    model: o.Model = None,
     run: o.Run = None,
     table: Annotated[
         str | None, Option(metavar="FILE", help="A row a photograph: .csv or .parquet.")
@@ -32,8 +34,17 @@ def export(
     ome_zarr: Annotated[
         str | None, Option(metavar="DIR", help="Photographs with labels, as OME-Zarr.")
     ] = None,
+    lesion_type: Annotated[
+        str,
+        Option(
+            metavar="TYPE", help=f"Of lesions, masks, probabilities: {', '.join(LESION_TYPES)}."
+        ),
+    ] = EXUDATES,
     where: o.Where = None,
     since: o.Since = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace or remove files that somebody has changed.")
+    ] = False,
     scheduler: o.Scheduler = None,
     workers: o.Workers = None,
 ) -> int:
@@ -42,6 +53,7 @@ def export(
         exported = exudask.export(
             store,
             method=method,
+            model=model,
             run=run,
             table=table,
             lesions=lesions,
@@ -52,9 +64,15 @@ def export(
             probabilities=probabilities,
             overlays=overlays,
             ome_zarr=ome_zarr,
+            lesion_type=lesion_type,
             where=o.pairs("--where", where),
             since=since,
+            overwrite=overwrite,
             **compute,
         )
     printing.print_exported(exported)
+    if exported.removed:
+        say(f"Stale pictures removed: {exported.removed:,}.")
+    for reason, count in exported.left_out.items():
+        say(f"No DICOM for {printing.photographs(count)}: {reason}.")
     return 0 if exported.finished else INCOMPLETE

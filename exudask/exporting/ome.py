@@ -1,10 +1,18 @@
-"""One photograph and its masks as a multiscale OME-Zarr 0.5 image, built in memory."""
+"""One photograph and its masks as a multiscale OME-Zarr 0.5 image, built in memory.
+
+Zarr writes the metadata, once for each size of picture. The chunks are compressed here, since its
+arrays spend longer on bookkeeping than on that.
+"""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import cv2
+import imagecodecs
+import msgspec
 import numpy as np
 import zarr
 from zarr.codecs import BloscCodec
@@ -15,6 +23,7 @@ from exudask.arrays import Array
 _VERSION = "0.5"
 _LARGEST_TILE = 1280
 _SMALLEST_SIDE = 512
+_CODEC = BloscCodec(cname="lz4", shuffle="bitshuffle")
 _CHANNELS = {"red": "FF0000", "green": "00FF00", "blue": "0000FF"}
 _AXES = [{"name": "c", "type": "channel"}, *({"name": name, "type": "space"} for name in "yx")]
 
@@ -24,25 +33,22 @@ type Label = tuple[Array, tuple[int, int, int]]
 
 def ome_zarr_files(name: str, rgb: Array, labels: Mapping[str, Label]) -> dict[str, bytes]:
     """The contents by path of an image of (c, y, x), with labels of (1, y, x) that are 0 or 1."""
-    files: dict[str, Any] = {}
-    root = zarr.create_group(MemoryStore(files))
-    planes = [np.moveaxis(level, 2, 0) for level in _pyramid(rgb, _mean_of_four)]
     window = {"min": 0, "max": 255, "start": 0, "end": 255}
     channels = [
         {"label": label, "color": colour, "window": window, "active": True}
         for label, colour in _CHANNELS.items()
     ]
     omero = {"channels": channels, "rdefs": {"model": "color"}}
-    _write_image(root, name, planes, {"omero": omero})
+    levels = [cv2.split(level) for level in _pyramid(rgb, _mean_of_four)]
+    files = dict(_image("", name, levels, {"omero": omero}))
 
-    listing = {"ome": {"version": _VERSION, "labels": list(labels)}}
-    group = root.create_group("labels", attributes=listing)
+    files["labels/zarr.json"] = _group({"labels": list(labels)})
     for title, (mask, colour) in labels.items():
-        planes = [level[None] for level in _pyramid(mask.view(np.uint8), _any_of_four)]
+        levels = [[level] for level in _pyramid(mask.view(np.uint8), _any_of_four)]
         colours = [{"label-value": 1, "rgba": [*colour, 255]}]
         described = {"image-label": {"colors": colours, "source": {"image": "../../"}}}
-        _write_image(group.create_group(title), title, planes, described)
-    return {path: content.to_bytes() for path, content in files.items()}
+        files.update(_image(f"labels/{title}/", title, levels, described))
+    return files
 
 
 def _pyramid(picture: Array, halve: Callable[[Array], Array]) -> list[Array]:
@@ -69,23 +75,56 @@ def _any_of_four(mask: Array) -> Array:
     return np.asarray(np.maximum(rows[:, ::2], rows[:, 1::2]))
 
 
-def _write_image(group: zarr.Group, name: str, levels: list[Array], more: dict[str, Any]) -> None:
+def _image(
+    path: str, name: str, levels: list[Sequence[Array]], more: dict[str, Any]
+) -> Iterator[tuple[str, bytes]]:
+    """Each level is a (y, x) plane for each channel."""
     datasets = []
-    for number, level in enumerate(levels):
-        group.create_array(
-            str(number),
-            data=np.ascontiguousarray(level),
-            chunks=(1, *map(_tile, level.shape[1:])),
-            compressors=BloscCodec(cname="lz4", shuffle="bitshuffle"),
-            # Zarr's search for empty chunks takes longer than compressing them.
-            config={"write_empty_chunks": True},
-            dimension_names=[axis["name"] for axis in _AXES],
-        )
+    for number, planes in enumerate(levels):
+        yield f"{path}{number}/zarr.json", _array(len(planes), *planes[0].shape)
+        for channel, plane in enumerate(planes):
+            for key, chunk in _chunks(plane):
+                yield f"{path}{number}/c.{channel}.{key}", chunk
         step = 2.0**number
         transforms = [
             {"type": "scale", "scale": [1.0, step, step]},
             {"type": "translation", "translation": [0.0, (step - 1) / 2, (step - 1) / 2]},
         ]
         datasets.append({"path": str(number), "coordinateTransformations": transforms})
-    multiscales: Any = [{"name": name, "axes": _AXES, "datasets": datasets}]
-    group.attrs["ome"] = {"version": _VERSION, "multiscales": multiscales, **more}
+    multiscales = [{"name": name, "axes": _AXES, "datasets": datasets}]
+    yield f"{path}zarr.json", _group({"multiscales": multiscales, **more})
+
+
+def _chunks(plane: Array) -> Iterator[tuple[str, bytes]]:
+    """Those that are not all 0, which is most of a label."""
+    height, width = map(_tile, plane.shape)
+    for top, left in product(range(0, len(plane), height), range(0, plane.shape[1], width)):
+        tile = plane[top : top + height, left : left + width]
+        if cv2.hasNonZero(tile):
+            margins = 0, height - tile.shape[0], 0, width - tile.shape[1]
+            whole = cv2.copyMakeBorder(tile, *margins, cv2.BORDER_CONSTANT)
+            packed = imagecodecs.blosc_encode(
+                whole, _CODEC.clevel, compressor="lz4", shuffle="bitshuffle", numthreads=1
+            )
+            yield f"{top // height}.{left // width}", bytes(packed)
+
+
+def _group(ome: dict[str, Any]) -> bytes:
+    attributes = {"ome": {"version": _VERSION, **ome}}
+    return msgspec.json.encode({"zarr_format": 3, "node_type": "group", "attributes": attributes})
+
+
+@lru_cache(maxsize=256)
+def _array(*shape: int) -> bytes:
+    files: dict[str, Any] = {}
+    zarr.create_array(
+        MemoryStore(files),
+        shape=shape,
+        dtype=np.uint8,
+        chunks=(1, *map(_tile, shape[1:])),
+        compressors=_CODEC,
+        # Without a folder for each row of chunks, there are half as many files to make.
+        chunk_key_encoding={"name": "default", "separator": "."},
+        dimension_names=[axis["name"] for axis in _AXES],
+    )
+    return bytes(files["zarr.json"].to_bytes())

@@ -2,15 +2,18 @@
 
 import os
 import uuid
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from typing import NoReturn
 
-from exudask.atomic_files import close_to_others, private_folder, write_atomically
+from exudask.atomic_files import close_to_others, private_folder, remove_drafts, write_atomically
 from exudask.errors import ExudaskError, UsageError
 from exudask.inputs.locations import locate
 from exudask.inputs.walk import OUTPUT_MARKER
 from exudask.models.model import Model
 
 _LONGEST_NAME = 240
+_MOST_NAMED = 20
 
 
 def local_path(path: str | Path) -> Path:
@@ -41,17 +44,29 @@ def output_folder(path: str | Path, kind: str) -> Path:
     """Claim a folder, and close it to others. The marker keeps it from being read as input."""
     folder = private_folder(check_folder(path, kind))
     close_to_others(folder)
+    remove_drafts(folder / OUTPUT_MARKER)
     write_atomically(folder / OUTPUT_MARKER, f"{kind}\n".encode())
     return folder
 
 
-def file_in(folder: Path, source: str, extension: str) -> Path:
-    """`folder/<source><extension>`, whatever the source holds. Distinct sources stay distinct."""
-    parts = [_safe(part) for part in f"{source}{extension}".split("/")]
-    path = folder.joinpath(*parts)
+def refuse(in_the_way: Sequence[str], outcome: str = "Nothing was exported") -> NoReturn:
+    shown = [f"  {path}" for path in in_the_way[:_MOST_NAMED]]
+    if len(in_the_way) > _MOST_NAMED:
+        shown.append(f"  and {len(in_the_way) - _MOST_NAMED:,} more")
+    raise UsageError(
+        f"{outcome}, since work that is not exudask's would be lost. Move these files, export "
+        "elsewhere, or give --overwrite to replace or remove them:\n" + "\n".join(shown)
+    )
+
+
+def name_for(source: str, extension: str) -> str:
+    """`<source><extension>` as a path in a folder, whatever it holds. Distinct ones stay so."""
+    return "/".join(_safe(part) for part in f"{source}{extension}".split("/"))
+
+
+def check_inside(folder: Path, path: Path) -> None:
     if not path.resolve().is_relative_to(folder):
         raise ExudaskError(f"A link in {folder} leads out of it, so nothing is written through it.")
-    return path
 
 
 def _safe(part: str) -> str:

@@ -1,31 +1,38 @@
-"""The exports that give each judged photograph a picture: `folder/<source><extension>`."""
+"""The kinds of export that give each photograph files of its own: `<source><extension>`."""
 
-import shutil
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from exudask.atomic_files import Content, write_atomically
-from exudask.execution.engine import Engine
+from exudask.atomic_files import Content
 from exudask.exporting.ome import ome_zarr_files
-from exudask.exporting.outputs import file_in
-from exudask.lesion_types import COUNT_COLUMNS
+from exudask.exporting.photograph import Photograph
+from exudask.lesion_types import EXUDATES
 from exudask.rendering.overlay import COLOURS, OVERLAY_SIDE, TRUTH, draw_overlay
 from exudask.rendering.pictures import encode, shrink
-from exudask.store.snapshot import Snapshot
-from exudask.study.catalogue import Item
-from exudask.study.items import is_outlined, levels_of, mask_of, photo_of, truth_of
-from exudask.study.study import Study
+from exudask.study.items import is_outlined, mask_level_of, photo_of, truth_of
+
+#: A photograph's files by extension, or the reason why it has none.
+type Rendered = Mapping[str, Content] | str
 
 
-def _mask(store: Snapshot, item: Item) -> bytes:
-    assert item.result
-    if not item.result["mask_level"]:
-        return _empty_mask(item.photo["height"], item.photo["width"])
-    return encode(mask_of(store, item).view(np.uint8) * np.uint8(255), ".png")
+class Kind(NamedTuple):
+    """A judged photograph gets `extensions`, and any other only those in `for_unjudged`."""
+
+    title: str
+    extensions: tuple[str, ...]
+    render: Callable[[Photograph], Rendered]
+    of_one_type: bool = False
+    for_unjudged: tuple[str, ...] = ()
+
+
+def _mask(photograph: Photograph) -> Rendered:
+    item, lesion_type = photograph.item, photograph.lesion_type
+    if not mask_level_of(item, lesion_type):
+        return {".png": _empty_mask(item.photo["height"], item.photo["width"])}
+    return {".png": encode(photograph.mask(lesion_type).view(np.uint8) * np.uint8(255), ".png")}
 
 
 @lru_cache(maxsize=16)
@@ -33,58 +40,30 @@ def _empty_mask(height: int, width: int) -> bytes:
     return encode(np.zeros((height, width), np.uint8), ".png")
 
 
-def _probability(store: Snapshot, item: Item) -> bytes:
-    levels, transform = levels_of(store, item)
-    return encode(transform.to_original(levels), ".png")
+def _probability(photograph: Photograph) -> Rendered:
+    levels, transform = photograph.levels(photograph.lesion_type)
+    return {".png": encode(transform.to_original(levels), ".png")}
 
 
-def _overlay(store: Snapshot, item: Item) -> bytes:
+def _overlay(photograph: Photograph) -> Rendered:
+    item = photograph.item
     assert item.result
-    rgb = shrink(photo_of(store, item, min_side=OVERLAY_SIDE // 2), OVERLAY_SIDE)
-    types = [name for name, count in COUNT_COLUMNS.items() if item.result[count] is not None]
-    masks = {name: mask_of(store, item, name) for name in types}
-    return encode(draw_overlay(rgb, item.photo["width"], masks, item.result), ".jpg")
+    rgb = shrink(photo_of(photograph.store, item, min_side=OVERLAY_SIDE // 2), OVERLAY_SIDE)
+    drawn = draw_overlay(rgb, item.photo["width"], photograph.masks(), item.result)
+    return {".jpg": encode(drawn, ".jpg")}
 
 
-def _ome_zarr(store: Snapshot, item: Item) -> dict[str, bytes]:
-    labels = {"exudates": (mask_of(store, item), COLOURS["exudates"])}
-    if is_outlined(item):
-        labels["truth"] = (truth_of(store, item), TRUTH)
-    return ome_zarr_files(item.source, photo_of(store, item), labels)
+def _ome_zarr(photograph: Photograph) -> Rendered:
+    store, item = photograph.store, photograph.item
+    labels = {name: (mask, COLOURS[name]) for name, mask in photograph.masks().items()}
+    for name in list(labels):
+        if is_outlined(item, name):
+            title = "truth" if name == EXUDATES else f"truth_{name}"
+            labels[title] = (truth_of(store, item, name), TRUTH)
+    return {".ome.zarr": ome_zarr_files(item.source, photo_of(store, item), labels)}
 
 
-class _Kind(NamedTuple):
-    extension: str
-    render: Callable[[Snapshot, Item], Content]
-
-
-_KINDS = {
-    "masks": _Kind(".png", _mask),
-    "probabilities": _Kind(".png", _probability),
-    "overlays": _Kind(".jpg", _overlay),
-    "OME-Zarr pictures": _Kind(".ome.zarr", _ome_zarr),
-}
-
-
-def write_pictures(study: Study, engine: Engine, folders: dict[str, Path]) -> None:
-    """`folders` says where each wanted kind goes."""
-
-    def paths(source: str) -> Iterator[Path]:
-        return (file_in(folder, source, _KINDS[kind].extension) for kind, folder in folders.items())
-
-    # An earlier export's empty mask must not stand for a photograph that is now unjudged.
-    for source in study.table["source"][study.table["status"].isin(["ungradable", "failed"])]:
-        for path in paths(source):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-    judged = study.judged
-    items = study.catalogue.items(judged)
-    tasks = (partial(_render, study.store, item, tuple(folders)) for item in items)
-    # The files are written here, since workers need not share this machine's disk.
-    rendered = engine.map(tasks, "export pictures", len(judged))
-    for source, contents in zip(judged["source"], rendered, strict=True):
-        for path, content in zip(paths(source), contents, strict=True):
-            write_atomically(path, content)
-
-
-def _render(store: Snapshot, item: Item, kinds: tuple[str, ...]) -> list[Content]:
-    return [_KINDS[kind].render(store, item) for kind in kinds]
+MASKS = Kind("masks", (".png",), _mask, of_one_type=True)
+PROBABILITIES = Kind("probabilities", (".png",), _probability, of_one_type=True)
+OVERLAYS = Kind("overlays", (".jpg",), _overlay)
+OME_ZARR = Kind("OME-Zarr pictures", (".ome.zarr",), _ome_zarr)

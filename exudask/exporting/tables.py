@@ -1,7 +1,8 @@
 """Writing tables as CSV or Parquet."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from exudask.atomic_files import atomic_file
+from exudask.atomic_files import atomic_file, remove_drafts
 from exudask.errors import UsageError
 from exudask.exporting.outputs import local_path
 
@@ -19,39 +20,46 @@ _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?\d+([.,]\d+)?$"
 
 
-def table_path(path: str | Path, first_columns: Sequence[str]) -> Path:
-    """A table replaces only an earlier one of its kind, so never a user's own."""
-    file = local_path(path)
-    if file.suffix.lower() not in (".csv", ".parquet"):
-        raise UsageError(f"A table is written as .csv or .parquet, and {path} is neither.")
-    occupied = file.is_dir() or (file.exists() and file.stat().st_size > 0)
-    if occupied and _columns(file)[: len(first_columns)] != list(first_columns):
-        raise UsageError(
-            f"{path} exists and is no earlier export of this table: choose another name."
-        )
-    return file
+class TableFile:
+    """One or more parts with the same columns, on their way to a file. Making one only looks."""
 
+    def __init__(self, path: str | Path, parts: Iterable[pd.DataFrame]) -> None:
+        self._file = file = local_path(path)
+        if file.suffix.lower() not in (".csv", ".parquet"):
+            raise UsageError(f"A table is written as .csv or .parquet, and {path} is neither.")
+        if file.is_dir():
+            raise UsageError(f"{path} is a folder: give the table another name.")
+        self._as_text = file.suffix.lower() == ".csv"
+        tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+        self._rest = map(_for_spreadsheets, tables) if self._as_text else tables
+        self._first = next(self._rest)
+        loss = file.exists() and file.stat().st_size and self._loss()
+        self.in_the_way = [f"{path}, which {loss}"] if loss else []
 
-def _columns(file: Path) -> list[str]:
-    try:
-        if file.suffix.lower() == ".parquet":
-            return list(pq.read_schema(file).names)
-        with file.open(encoding="utf-8-sig") as text:
-            return next(csv.reader(text), [])
-    except ValueError, OSError, csv.Error:
-        return []
+    def write(self) -> None:
+        remove_drafts(self._file)
+        start = pyarrow.csv.CSVWriter if self._as_text else pq.ParquetWriter
+        schema = self._first.schema
+        with atomic_file(self._file) as draft, start(draft, schema) as writer:
+            for table in chain([self._first], self._rest):
+                writer.write_table(table.cast(schema))
 
+    def _loss(self) -> str:
+        """Its first columns tell our table from a user's own that has only columns like ours."""
+        old, new = self._old_columns(), self._first.column_names
+        if not set(old).issuperset(new[:3]):
+            return "is no earlier export of this table"
+        lacking = ", ".join(map(repr, Counter(old) - Counter(new)))
+        return lacking and f"has columns that the new table lacks: {lacking}"
 
-def write_table(file: Path, parts: Iterable[pd.DataFrame]) -> None:
-    """Write one or more parts with the same columns, one after the other."""
-    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
-    as_text = file.suffix.lower() == ".csv"
-    ready = map(_for_spreadsheets, tables) if as_text else tables
-    first = next(ready)
-    start = pyarrow.csv.CSVWriter if as_text else pq.ParquetWriter
-    with atomic_file(file) as draft, start(draft, first.schema) as writer:
-        for table in chain([first], ready):
-            writer.write_table(table.cast(first.schema))
+    def _old_columns(self) -> list[str]:
+        try:
+            if not self._as_text:
+                return list(pq.read_schema(self._file).names)
+            with self._file.open(encoding="utf-8-sig", errors="replace", newline="") as text:
+                return next(csv.reader(text), [])
+        except ValueError, OSError, csv.Error:
+            return []
 
 
 def _for_spreadsheets(table: pa.Table) -> pa.Table:

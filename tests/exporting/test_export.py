@@ -7,7 +7,7 @@ from PIL import Image
 from skimage import measure
 
 import exudask
-from exudask.exporting.outputs import file_in
+from exudask.exporting.outputs import name_for
 from exudask.study.eyes_and_patients import by_eye, by_patient
 from tests.support import SIDE, archive, jpeg, picture, put, screen
 
@@ -83,7 +83,7 @@ def test_an_export_overwrites_only_its_own_kind(store, tmp_path):
 
 @pytest.mark.parametrize("source", ["../x", "/etc/x", "a/../../x", "..", "a//b", "é" * 200, "a\0b"])
 def test_no_name_leads_out_of_the_folder(tmp_path, source):
-    assert put(file_in(tmp_path, source, ".png"), b"x").resolve().is_relative_to(tmp_path)
+    assert put(tmp_path / name_for(source, ".png"), b"x").resolve().is_relative_to(tmp_path)
 
 
 def test_names_stay_text_in_a_csv(tmp_path):
@@ -117,7 +117,7 @@ def test_a_pseudonym_stands_for_the_path_in_every_output_and_log(tmp_path, caplo
     everything = [
         str(path).encode() + path.read_bytes() for path in out.rglob("*") if path.is_file()
     ]
-    assert len(everything) == 6 and "P2" in caplog.text
+    assert len(everything) == 8 and "P2" in caplog.text
     assert b"NHS471" not in b"".join(everything) + caplog.text.encode()
 
 

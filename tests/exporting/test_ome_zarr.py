@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import cv2
 import numpy as np
@@ -11,7 +10,21 @@ from ome_zarr_models.v05.image import Image
 
 import exudask
 from exudask.exporting.ome import ome_zarr_files
-from tests.support import put
+from exudask.rendering.pictures import encode
+from tests.support import jpeg, masks_for, picture, put, screen
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory):
+    root = tmp_path_factory.mktemp("clinic")
+    put(root / "SECRET/000.jpg", jpeg(0))
+    put(
+        root / "SECRET/wide.jpg", encode(np.pad(picture(2)[0], ((0, 0), (50, 151), (0, 0))), ".jpg")
+    )
+    put(root / "p.csv", b"path,code\nSECRET/000.jpg,outlined.jpg\nSECRET/wide.jpg,wide.jpg\n")
+    screen(root / "p.csv", root / "s", id_column="code")
+    exudask.ingest(None, root / "s", masks=masks_for(root / "masks", 1))
+    return root / "s"
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +46,7 @@ def test_the_reader_gets_the_photograph_and_its_labels_back(clinic, exported):
     assert {path.name for path in exported.glob("*.ome.zarr")} == {
         f"{source}.ome.zarr" for source in study.judged["source"]
     }
-    for source, labels in (("outlined.jpg", {"exudates", "truth"}), ("turned.jpg", {"exudates"})):
+    for source, labels in (("outlined.jpg", {"exudates", "truth"}), ("wide.jpg", {"exudates"})):
         layers = read(exported / f"{source}.ome.zarr")
         assert layers.keys() - {""} == labels
         assert np.array_equal(np.moveaxis(layers[""][0], 0, 2), study.photo(source))
@@ -62,13 +75,3 @@ def test_levels_of_an_odd_size_stay_aligned_and_keep_a_single_pixel(tmp_path):
         assert np.argwhere(level[0]).tolist() == [[777 >> number, 1201 >> number]]
     means = rgb[:1100, :1300].reshape(275, 4, 325, 4, 3).mean((1, 3))
     assert cv2.norm(np.moveaxis(layers[""][2], 0, 2) - means, cv2.NORM_INF) <= 1
-
-
-def test_exporting_again_leaves_nothing_stale(clinic, exported, tmp_path):
-    folder = shutil.copytree(exported, tmp_path / "ome")
-    shutil.rmtree(folder / "none.jpg.ome.zarr")
-    for source in ("none.jpg", "grey.jpg"):
-        shutil.copytree(folder / "outlined.jpg.ome.zarr", folder / f"{source}.ome.zarr")
-    exudask.export(clinic, ome_zarr=folder)
-    assert not read(folder / "none.jpg.ome.zarr")["exudates"][0].any()
-    assert {path.name for path in folder.iterdir()} == {path.name for path in exported.iterdir()}
