@@ -6,7 +6,15 @@ import sys
 from pathlib import Path
 
 ALL = (
-    *("accuracy", "network_accuracy", "kills", "gradability", "multimodel", "estimators"),
+    *(
+        "accuracy",
+        "network_accuracy",
+        "landmarks",
+        "kills",
+        "gradability",
+        "multimodel",
+        "estimators",
+    ),
     *("speed", "report", "million", "scaling", "interfaces"),
 )
 

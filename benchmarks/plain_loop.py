@@ -6,27 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
-import numpy as np
-from exudask.methods.verdict import judge
 
 from benchmarks.measuring import cpu_each
 from exudask.methods.detectors.net import Net
-from exudask.methods.network.inference import exudate_probability
+from exudask.methods.findings import examine
 from exudask.models.model import bundled
 from exudask.retina.frame import frame_file
 
 
-class WithoutDask(Net):
-    def run(self, frame: np.ndarray) -> tuple[np.ndarray, float]:
-        probability = exudate_probability(self.model, frame)
-        return self.quantise(probability), self.evidence(probability)
-
-
 def loop(folder: Path) -> None:
-    net, files = WithoutDask(bundled("net")), sorted(folder.rglob("*.jpg"))
+    net, files = Net(bundled("net")), sorted(folder.rglob("*.jpg"))
 
     def one(file: Path) -> None:
-        judge(net, *frame_file(file.read_bytes(), net.side), {})
+        examine(net, *frame_file(file.read_bytes(), net.side))
 
     one(files[0])
     start = time.perf_counter()

@@ -74,7 +74,7 @@ def main() -> None:
                     f"{1000 * (whole - alone) / (count - 1):,.0f}",
                     f"{each / decoding:.1f}",
                     f"{rival / each:.0f}×" if rival else "",
-                    f"{size_of(store / 'runs') / count / 1000:,.0f}",
+                    f"{size_of(store / 'findings') / count / 1000:,.0f}",
                 )
             )
         command("ingest", folder / "net-in", "-o", folder / "ingested")

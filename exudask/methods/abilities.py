@@ -25,7 +25,7 @@ class TrainableMethod[Settings](Method[Settings]):
 
     def check_settings(self) -> None:
         for name, fitted in self.model.settings.items():
-            asked = getattr(self.settings, name)
+            asked = getattr(self.settings, name, fitted)
             if asked != fitted and self.is_fixed_by_training(name):
                 raise UsageError(
                     f"This {self.name} model was fitted with {name}={fitted}: "

@@ -1,4 +1,5 @@
 import io
+import json
 import pickle
 import resource
 
@@ -66,6 +67,7 @@ def test_no_bundled_model_has_seen_a_test_photograph(data):
         *holdout,
         *(data / "idrid/segmentation/test/images").iterdir(),
         *(data / "hei-med/images").iterdir(),
+        *(data / "rahim/images").iterdir(),
     ]
     unseen = {hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
     for name in {*method_names(), "landmarks"} - {"probe"}:
@@ -84,3 +86,26 @@ def test_a_save_that_fails_keeps_the_older_model(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert Model.load(tmp_path / "m.npz").method == "old"
     assert [file.name for file in tmp_path.iterdir()] == ["m.npz"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"calibration": {"slope": float("nan")}},
+        {"mask_threshold": "high"},
+        {"trained_on": 3},
+        {"lesion_types": ["drusen"]},
+    ],
+    ids=str,
+)
+def test_a_description_that_makes_no_sense_is_refused(change):
+    description = json.dumps({"format": 2, "method": "x"} | change).encode()
+    np.savez(file := io.BytesIO(), **{"model.json": np.frombuffer(description, np.uint8)})
+    with pytest.raises(exudask.ExudaskError, match="damaged"):
+        Model.from_bytes(file.getvalue())
+
+
+def test_a_model_may_carry_a_threshold_among_its_settings():
+    method = load_method(model=Model("fcm", settings={"threshold": 0.2}))
+    method.check_settings()
+    assert method.cut_offs.threshold == 0.2
