@@ -42,9 +42,13 @@ class Run:
     findings: str | None = None
     rule: Rule | None = None
     lesion_types: tuple[str, ...] = (EXUDATES,)
+    #: The name of a run of format 1 whose settings were lost with the log.
+    known_as: str | None = None
 
     @cached_property
     def name(self) -> str:
+        if self.known_as:
+            return self.known_as
         if self.rule:
             return hashed_name(self.method, self.findings, asdict(self.rule))
         return hashed_name(
