@@ -15,8 +15,10 @@ from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.backend import Backend
 from exudask.store.batch import Row
-from exudask.store.log import State, check_store, read_state
+from exudask.store.log import read_state
 from exudask.store.reader import BatchReader
+from exudask.store.root import check_store
+from exudask.store.state import State
 
 
 class Snapshot:
