@@ -21,7 +21,7 @@ def stack_of(frame: Array) -> da.Array:
 def computed(*stacks: da.Array) -> list[Array]:
     """Compute stacks of one photograph in this thread. Gives each without its `image` axis."""
     # As blocks, since Dask copies a whole array once more.
-    blocks = [stack.to_delayed(optimize_graph=False).item() for stack in stacks]
+    blocks = [stack.rechunk(-1).to_delayed(optimize_graph=False).item() for stack in stacks]
     # The synchronous scheduler. Given by name, it makes Dask import all of `distributed`.
     return [block[0] for block in da.compute(*blocks, scheduler=get_sync)]
 
