@@ -66,7 +66,18 @@ def _pulls(x: Array, centres: Array, m: float, pulls: Array, scale: Array) -> No
     real, (clusters, features) = x.dtype.type, centres.shape
     tiny = real(1e-30)  # A point on a centre belongs to it, with no division by zero.
     scale[:] = 0
-    for k in range(clusters):
+    # One division can serve two clusters. Only float64 has the range for that, and the need.
+    pairs = clusters // 2 if features == 4 and x.itemsize == 8 else 0
+    flat = pulls.reshape(pulls.size)  # Rows a constant apart let the compiler use vectors.
+    for pair in range(pairs):
+        k = 2 * pair
+        for i in range(_BLOCK):
+            first = tiny + _square(x, i, centres, k, 0)
+            second = tiny + _square(x, i, centres, k + 1, 0)
+            both = real(1) / (first * second)
+            flat[k * _BLOCK + i], flat[(k + 1) * _BLOCK + i] = both * second, both * first
+            scale[i] += both * second + both * first
+    for k in range(2 * pairs, clusters):
         if features == 4:
             for i in range(_BLOCK):
                 pull = real(1) / max(_square(x, i, centres, k, 0), tiny)

@@ -45,9 +45,10 @@ def test_finds_blobs_in_any_units(m, scale, shift):
     assert adjusted_rand_score(truth, labels) == 1
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("m", [1.5, 2])
-def test_points_on_the_centres_divide_nothing_by_zero(m):
-    X = np.repeat(np.eye(2, dtype=np.float32), 10, axis=0)
+def test_points_on_the_centres_divide_nothing_by_zero(m, dtype):
+    X = np.repeat(np.eye(2, dtype=dtype), 10, axis=0)
     model = FuzzyCMeans(2, m, init=np.eye(2)).fit(X)
     np.testing.assert_allclose(model.predict_proba(X), X, atol=1e-6)
     same = np.ones((10, 2))
