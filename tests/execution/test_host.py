@@ -1,6 +1,10 @@
 """What a job must leave as it was in the program, and on the machine, that runs it."""
 
 import os
+import re
+import shutil
+import subprocess
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -96,3 +100,40 @@ def test_pytorch_keeps_its_threads(tmp_path):
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(before)
+
+
+JOB = """
+import socket, sys, warnings
+
+def watched(add):
+    def add_filter(*args, **kwargs):
+        caller = sys._getframe(1).f_globals["__name__"]
+        assert not caller.startswith("exudask"), f"{caller} changes the warning filters"
+        return add(*args, **kwargs)
+    return add_filter
+
+warnings.filterwarnings = watched(warnings.filterwarnings)
+warnings.simplefilter = watched(warnings.simplefilter)
+
+import exudask.methods.network.quantisation  # The first to import ONNX Runtime.
+assert exudask.screen("in", "store").screened == 1
+with socket.create_server(("127.0.0.1", 0)) as own:
+    socket.socket().connect_ex(own.getsockname())  # Shows that the trace would see one.
+"""
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_job_connects_to_nothing_and_keeps_no_device_id(tmp_path):
+    archive(tmp_path / "in", 1)
+    # ONNX Runtime holds back by itself where the environment looks like CI's.
+    env = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+    env |= {"HOME": str(tmp_path / "home"), "OPENBLAS_NUM_THREADS": "1"}
+    (tmp_path / "home").mkdir()
+    # Every connection is made to fail, so nothing is sent even if this test fails.
+    calls = ["-e", "trace=connect,sendto,sendmsg", "-e", "inject=connect:error=ENETUNREACH"]
+    strace = ["strace", "-f", "--seccomp-bpf", "-o", "trace", *calls]
+    subprocess.run([*strace, sys.executable, "-c", JOB], cwd=tmp_path, env=env, check=True)
+    addresses = re.findall(r'AF_INET.*?"(.*?)"', (tmp_path / "trace").read_text())
+    assert addresses == ["127.0.0.1"]
+    kept = [str(path.relative_to(tmp_path)) for path in (tmp_path / "home").rglob("*")]
+    assert not [path for path in kept if re.search("microsoft|onnx|device", path, re.IGNORECASE)]
