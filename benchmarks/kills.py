@@ -13,6 +13,7 @@ from pathlib import Path
 import exudask
 from benchmarks.measuring import print_table, scratch
 from exudask.store import sections
+from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from tests import support
 
@@ -56,7 +57,7 @@ def committed(store: Path) -> dict:
     if not support.judged(store):
         return {}
     snapshot = Snapshot(store)
-    section = sections.run_section(snapshot.state.current_run)
+    section = find_run(snapshot).section
     table = snapshot.table(section)
     assert all(snapshot.all_rows(s).num_rows == table.num_rows for s in (section, sections.PHOTOS))
     return dict(zip(table["photo_id"].to_pylist(), table["screened_at"].to_pylist(), strict=True))

@@ -12,6 +12,7 @@ from exudask.errors import Damaged
 from exudask.execution.engine import Compute
 from exudask.execution.schedulers import open_engine
 from exudask.store.log import read_state
+from exudask.store.marks import Marks
 from exudask.store.rebuild import rebuild_log
 from exudask.store.repair import Damage, find_damage, note_damage
 from exudask.store.repair import repair as set_damage_aside
@@ -82,6 +83,8 @@ def status(
     if damage:
         with contextlib.suppress(OSError):  # Checking needs no write access.
             note_damage(snapshot, damage)
+    if verify or repair:
+        Marks(snapshot.backend).history()  # Raises if any are damaged: nothing can restore them.
     damaged = tuple(each.path for each in damage) if verify or repair else None
     try:
         chosen = find_run(snapshot, method=method, run=run)

@@ -75,7 +75,11 @@ class Backend:
             document = retrying(lambda: self._files.read(_metadata(path)))
         except FileNotFoundError, NotADirectoryError:
             return None
-        match json.loads(document):
+        try:
+            metadata = json.loads(document)
+        except RecursionError:
+            metadata = None
+        match metadata:
             case {"attributes": dict(attributes)}:
                 return attributes
             case {"zarr_format": 3, "node_type": str(), **others} if not others:

@@ -3,12 +3,11 @@
 from msgspec.structs import replace
 
 from exudask.errors import Damaged
+from exudask.store import format_1
 from exudask.store.backend import Backend
 from exudask.store.checksums import checked
-from exudask.store.root import HEAD, LOG, damaged
-from exudask.store.root import check_store as check_store
-from exudask.store.state import Record
-from exudask.store.state import State as State
+from exudask.store.root import HEAD, LOG, check_store, damaged
+from exudask.store.state import Record, State
 from exudask.store.strays import check_strays, list_batches
 
 
@@ -47,20 +46,23 @@ def read_state(backend: Backend, *, thoroughly: bool = False) -> State:
     """
     listed = _listing(backend)
     while True:
-        head, newest = listed
+        state = None
         try:
-            state = _replay(backend, newest)
-            if state.number < head:
-                raise damaged(backend, f"its record {record_path(head)} is missing")
-            if thoroughly or not head:
-                present = list_batches(backend)
-                check_strays(backend, check_store(backend), state, present)
+            state = _replay(backend, *listed)
+            if thoroughly or not listed[0]:
+                root = check_store(backend)
+                if not (root.is_current or format_1.makes_sense(state)):
+                    raise damaged(backend, "a record of its log is garbled")
+                check_strays(backend, root, state, list_batches(backend))
             return state
         except Damaged:
-            # A writer may have gone on meanwhile, and pruned what we were reading.
             earlier, listed = listed, _listing(backend)
             if listed == earlier:
                 raise
+            # A writer is at work. It may have pruned what we were reading, or committed what we
+            # took for strays, and it has checked the batches itself.
+            if state:
+                return state
 
 
 def _listing(backend: Backend) -> tuple[int, int]:
@@ -69,7 +71,7 @@ def _listing(backend: Backend) -> tuple[int, int]:
     return head, max(record_numbers(backend), default=0)
 
 
-def _replay(backend: Backend, newest: int) -> State:
+def _replay(backend: Backend, head: int, newest: int) -> State:
     records: list[Record] = []
     for number in range(newest, 0, -1):
         try:
@@ -90,4 +92,6 @@ def _replay(backend: Backend, newest: int) -> State:
         except KeyError:
             path = record_path(record.number)
             raise damaged(backend, f"its record {path} names an unknown batch") from None
+    if state.number < head:
+        raise damaged(backend, f"its record {record_path(head)} is missing")
     return state

@@ -14,6 +14,7 @@ from exudask.store.backend import Backend
 from exudask.store.checksums import load, salvage, with_checksum
 from exudask.store.lease import NOTES, leased_epochs, wait_until_free
 from exudask.store.log import prune, read_record, read_state, record_numbers, record_path
+from exudask.store.lost_runs import describe_lost_runs
 from exudask.store.rewrite import Rewrite
 from exudask.store.root import HEAD, LOG, check_store, put_root
 from exudask.store.snapshot import Snapshot
@@ -41,6 +42,7 @@ def rebuild_log(location: str | Path) -> bool:
     present = [p for p in list_batches(backend) if sections.section_of(p) != sections.INDEX]
     state = store.state = _salvaged_state(store, present, has_stamps)
     _leave_out_the_forgotten(store)
+    describe_lost_runs(store)
     # The record comes last, so an interrupted repair is simply made again.
     stamp_everything(backend, state)
     unstamp(backend, strays(state, present))

@@ -2,14 +2,12 @@
 
 import re
 
-from exudask.store import sections
+from exudask.store import format_1, sections
 from exudask.store.backend import Backend
-from exudask.store.lease import leased_epochs
 from exudask.store.root import Root, damaged
 from exudask.store.state import State
 
 _BATCH = re.compile(r"[0-9]+-[0-9a-f]+")
-_SCREENING = (sections.QUEUE, sections.PHOTOS, sections.SIGHTINGS, sections.RUNS)
 
 
 def epoch_of(batch: str) -> int:
@@ -37,9 +35,10 @@ def check_strays(backend: Backend, root: Root, state: State, present: list[str])
     lacks_batches = not state.batches.keys() <= set(present)
 
     def is_left_over(path: str) -> bool:
-        if epoch_of(path) > state.epoch:  # Its writer's first record is lost.
+        section, epoch = sections.section_of(path), epoch_of(path)
+        if epoch > state.epoch:  # Its writer's first record is lost.
             return False
-        if path in dropped or sections.section_of(path) == sections.INDEX:
+        if path in dropped or section == sections.INDEX:
             return True
         try:
             stamp = backend.attributes(path)
@@ -50,17 +49,10 @@ def check_strays(backend: Backend, root: Root, state: State, present: list[str])
             return True
         if root.is_current:
             return not stamp
-        return not lacks_batches and _was_cut_short(backend, state, path)
+        # A stray beside a missing batch may be that batch, or its successor.
+        return not lacks_batches and format_1.was_cut_short(backend, state, section, epoch)
 
     found = strays(state, present)
     for path, left_over in zip(found, backend.each(is_left_over, found), strict=True):
         if not left_over:
             raise damaged(backend, f"its log has lost the batch {path}")
-
-
-def _was_cut_short(backend: Backend, state: State, path: str) -> bool:
-    """Format 1 has no stamps. But a job that came to its end left no strays."""
-    if epoch_of(path) < state.epoch or state.epoch in leased_epochs(backend):
-        return True
-    unfinished = state.listing_unfinished or sections.QUEUE in state.sections()
-    return unfinished and path.partition("/")[0] in _SCREENING

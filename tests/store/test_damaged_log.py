@@ -36,6 +36,7 @@ HARMS = {
     "newest record's file lost": lambda store: records(store)[-1].unlink(),
     "newest record and head lost": lambda store: remove(records(store)[-1].parent, store / "head"),
     "newest record empty": lambda store: records(store)[-1].write_bytes(b""),
+    "endless brackets": lambda store: records(store)[1].write_bytes(b"[" * 200_000),
     "gap": lambda store: remove(records(store)[2].parent),
     "bit in a name": lambda store: flip(records(store)[-1], b"truth/1-"),
     "bit in the checksum's key": lambda store: flip(records(store)[1], b'"crc'),

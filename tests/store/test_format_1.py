@@ -16,7 +16,8 @@ from exudask.store.batch import write_rows
 from exudask.store.rebuild import rebuild_log
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
-from tests.store.labels import contents, flip, killed_after, labels, records, remove
+from tests.store.labels import contents, edit, flip, killed_after, labels, records, remove
+from tests.support import rows
 
 LAST_EPOCH = 10
 
@@ -71,13 +72,20 @@ HARMS = {
     "gap": lambda store: remove(records(store)[4].parent),
     "bit in a name": lambda store: flip(records(store)[3], b"photos/1-"),
     "bit in a key": lambda store: flip(records(store)[8], b'"ad'),
+    "bit in a run's settings": lambda store: flip(records(store)[10], b'"clusters": '),
+    "bit in the current run": lambda store: flip(records(store)[10], b'"current_run": "'),
+    "entry lost": lambda store: edit(records(store)[3], lambda record: record.update(add={})),
+    "unknown section": lambda store: edit(
+        records(store)[1], lambda record: record.update(add={"nowhere/1-aa": [1, 0]})
+    ),
     "no log": lambda store: remove(store / "log"),
 }
 
 
 @pytest.mark.parametrize("harm", HARMS)
 def test_a_damaged_log_is_noticed_and_rebuilt(store, harm):
-    batches, *settings = held(store)
+    batches, runs, current = held(store)
+    table = rows(store)
     HARMS[harm](store)
     before = contents(store)
     for use in (held, Writer):
@@ -85,8 +93,12 @@ def test_a_damaged_log_is_noticed_and_rebuilt(store, harm):
             use(store)
     assert contents(store) == before
     assert exudask.status(store, repair=True).outlined == 3
-    # The runs were described in the log alone.
-    assert held(store) == (batches, *(({}, None) if harm == "no log" else settings))
+    if harm in ("no log", "bit in a run's settings"):  # The log alone held those.
+        kept = ("method", "model", "side")
+        assert all(held(store)[1][current][name] == runs[current][name] for name in kept)
+        runs = held(store)[1]
+    assert held(store) == (batches, runs, current)
+    assert rows(store).equals(table)
 
 
 def test_labels_whose_record_was_the_newest_are_not_swept(store):
@@ -99,13 +111,13 @@ def test_labels_whose_record_was_the_newest_are_not_swept(store):
     assert labels(store) == before
 
 
-@pytest.mark.parametrize("end", ["killed", "interrupted", "followed by another", "half-written"])
+@pytest.mark.parametrize("end", ["killed", "interrupted", "killed twice", "half-written"])
 def test_the_left_overs_of_a_job_cut_short_are_swept_unasked(store, monkeypatch, end):
-    backend, epoch = Backend(store), 1 if end == "followed by another" else LAST_EPOCH
+    backend, epoch = Backend(store), 1 if end == "killed twice" else LAST_EPOCH
     [stray] = write_rows(backend, sections.PHOTOS, epoch, [{"photo_id": "x"}])
-    if end == "killed":
+    if end.startswith("killed"):
         monkeypatch.setattr(lease, "BEAT_SECONDS", 0.01)
-        backend.put_group(lease.lease_path(epoch), {"host": "a", "pid": 1, "started": 1})
+        backend.put_group(lease.lease_path(LAST_EPOCH), {"host": "a", "pid": 1, "started": 1})
     elif end == "interrupted":
         backend.put_group("log/000000000016", {"set": {"listing_unfinished": True}, "by": "a"})
     elif end == "half-written":
