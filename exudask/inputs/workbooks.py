@@ -38,7 +38,7 @@ def _rows(sheet: Any, has_merged: bool) -> list[list[object]]:
 
 def _shown(cell: Any) -> object:
     """A whole number keeps the zeros and separators that make it an identifier, as in 0042."""
-    value = None if cell.data_type == "e" else cell.value
+    value: Any = None if cell.data_type == "e" else cell.value
     if type(value) not in (int, float) or value < 0 or value % 1:
         return value
     if not (pattern := _identifier_pattern(cell.number_format)):
