@@ -30,17 +30,17 @@ class NoWork(BatchWork):
 
     def __call__(self, tracker: StageTracker) -> Outcome:
         photos = BatchWriter(self.store.backend, sections.PHOTOS, self.epoch)
-        results = []
+        results, readings = [], []
         for file in self.files:
             sha256 = hashlib.sha256(file["uri"].encode()).hexdigest()
             name = {"photo_id": photo_id(file["source"], sha256)}
             photos.add(
                 file | name | {"sha256": sha256, "error": "", "page": 0, "pages": 1}, blob=b"x"
             )
-            results.append(name | {"status": "ok", "exudates_found": False})
-        return Outcome(
-            photos.finish() + write_rows(self.store.backend, self.run.section, self.epoch, results)
-        )
+            results.append(name | {"status": "ok", "evidence": 0.0, "quality_score": 1.0})
+            readings.append(Reading("stored", sha256, name["photo_id"]))
+        findings = write_rows(self.store.backend, self.run.section, self.epoch, results)
+        return Outcome(photos.finish() + findings, readings)
 
 
 def coordinator_rate(folder: Path) -> list[tuple[str, str]]:
@@ -73,24 +73,18 @@ def coordinator_rate(folder: Path) -> list[tuple[str, str]]:
 
 def simulate(store: Path, original: Path, count: int) -> None:
     """Full batches with real tables. Their bytes and maps are links to one batch's tiny ones."""
-    run = exudask.screen(original, store).status.run
+    [run] = exudask.screen(original, store).status.runs
     rng = np.random.default_rng(0)
     with Writer(store) as writer:
         patterns = []
-        for section in (sections.PHOTOS, sections.run_section(run)):
+        for section in (sections.PHOTOS, run.section):
             batch, [row] = (
                 BatchWriter(writer.backend, section, writer.epoch),
                 writer.table(section).to_pylist(),
             )
             for _ in range(MAX_ROWS):
-                if section == sections.PHOTOS:
-                    batch.add(row, blob=b"x")
-                else:
-                    batch.add(
-                        row,
-                        probability=np.full((2, 2), 65535, np.uint16),
-                        lesions=writer.lesions([row]),
-                    )
+                lesions = None if section == sections.PHOTOS else writer.lesions([row])
+                batch.add(row, blob=b"x", lesions=lesions)
             patterns += batch.finish()
         for first in range(0, count, MAX_ROWS):
             sources = [
@@ -105,9 +99,10 @@ def simulate(store: Path, original: Path, count: int) -> None:
             }
             columns |= {"uri": [f"/archive/{source}" for source in sources]}
             columns |= {"key": rng.integers(2**62, size=MAX_ROWS)}
+            columns |= {"sequence": np.arange(first, first + MAX_ROWS)}
             columns |= {
                 name: rng.random(MAX_ROWS)
-                for name in ("score", "evidence", "disc_x", "disc_y", "fovea_x", "fovea_y")
+                for name in ("evidence", "disc_x", "disc_y", "fovea_x", "fovea_y")
             }
             writer.commit([_like(pattern, columns, store, writer) for pattern in patterns])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from exudask.api.arguments import Paths, as_list
-from exudask.api.status import Status, status_of
+from exudask.api.status import Status, status_in
 from exudask.errors import UsageError
 from exudask.execution.engine import Compute
 from exudask.execution.schedulers import open_engine
@@ -46,10 +46,10 @@ class Summary:
     def of(
         cls, done: Done, writer: Writer, run: str | None, truth: TruthSummary | None = None
     ) -> Summary:
-        counts = done.counts
+        counts, catalogue = done.counts, Catalogue(writer, run, brief=True)
         if len(done.judged):
-            counts += Counter(Catalogue(writer, run, brief=True).outcomes(done.judged))
-        status = status_of(writer, run)
+            counts += Counter(catalogue.outcomes(done.judged))
+        status = status_in(catalogue)
         return cls(
             status, **counts, passed_over=done.passed_over, truth=truth, changed=done.changed
         )

@@ -72,6 +72,8 @@ def print_counts(status: Status) -> None:
     ):
         if status.run or name in ("failed", "pending"):
             say(f"  {count:>9,}  {name}")
+    if status.referred:
+        say(f"Referral is suggested for {photographs(status.referred)}.")
     if status.listing_unfinished:
         say(_UNFINISHED_LISTING)
 

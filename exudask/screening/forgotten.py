@@ -78,17 +78,19 @@ class Forgotten:
         self._hashes = _stored_hashes(store)
         self._keys = set(sightings_without_id)
 
-    def refuses(self, file: Row) -> bool:
+    def refuses(self, file: Row, *, occupied: bool) -> bool:
+        """`occupied` says that a photograph which was not forgotten has been at its location."""
         if not self._hashes:
             return False
-        if file["key"] in self._keys or (file["problem"] and self.covers(file)):
+        if file["key"] in self._keys or (file["problem"] and self.covers(file, occupied=occupied)):
             return True
         return self._is_withdrawn(file) and not self._hashes.isdisjoint(_table_row(file))
 
-    def covers(self, file: Row) -> bool:
+    def covers(self, file: Row, *, occupied: bool = False) -> bool:
         """Whether the file must leave no trace unless it proves to be a new photograph."""
         return bool(self._hashes) and (
-            self._is_withdrawn(file) or not self._hashes.isdisjoint(_at(_PLACE, file, _ANYONE))
+            self._is_withdrawn(file)
+            or not (occupied or self._hashes.isdisjoint(_at(_PLACE, file, _ANYONE)))
         )
 
     def awaits(self, file: Row) -> bool:

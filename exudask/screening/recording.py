@@ -57,7 +57,7 @@ class Recorder:
 
     def _fail(self, arrival: Arrival, reading: Reading) -> None:
         file = arrival.file | with_header(details_of(arrival.file), reading.header)
-        if not arrival.here and self._triage.forgotten.covers(file):
+        if self._triage.forgotten.covers(file, occupied=bool(arrival.here)):
             self._counts["forgotten"] += 1
             return
         row = photo_row(arrival.file, reading.sha256) | {"error": reading.reason}
@@ -87,14 +87,14 @@ class Recorder:
             earlier["pseudonym"] = arrival.here[-1]["pseudonym"]
         said = file | with_header(details_of(file), reading.header)
         others = {photo["photo_id"]: photo for photo in (*arrival.namesakes, *arrival.here)}
-        same = others.pop(reading.photo_id, None)
+        same = others.pop(reading.photo_id, {})
         for photo in others.values():
             unfinished = photo["photo_id"] == reading.completes and not self._has_truth(photo)
             if unfinished or (has_failed(photo) and self._gives_way(photo, said)):
                 self._retire(photo, file["uri"])
-                if _is_same_case(photo, said):
+                if _is_same_case(photo, said, same):
                     earlier = merged(earlier, photo | {"header_read": None})
-        earlier = merged(earlier, same or {})
+        earlier = merged(earlier, same)
         details = with_header(merged(earlier, file), reading.header)
         self._report(earlier, file | details | {"photo_id": reading.photo_id})
         return details
@@ -130,9 +130,10 @@ class Recorder:
             log.warning("Changed: %s", change)
 
 
-def _is_same_case(replaced: Row, file: Row) -> bool:
-    """Whether what was said of a replaced file holds for the file that replaces it."""
+def _is_same_case(replaced: Row, file: Row, stored: Row) -> bool:
+    """Whether what was said of a replaced file holds for its successor, which may be `stored`."""
     if replaced["uri"] != file["uri"]:
         return bool(who(replaced))
-    # A table that names another patient corrects itself. A header that does is another file's.
-    return not (file["header_read"] and who(file)) or who(replaced) in ("", who(file))
+    # A table that names another patient corrects itself. Bytes that do are another photograph.
+    patient = who(stored) or (who(file) if file["header_read"] else "")
+    return not patient or who(replaced) in ("", patient)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
 
-from exudask.screening.details import details_of, differences, merged
+from exudask.screening.details import details_of, differences, merged, who
 from exudask.screening.forgotten import Forgotten
 from exudask.screening.identity import has_failed, was_read
 from exudask.screening.known_files import KnownFiles, Seen
@@ -47,10 +47,11 @@ class Triage:
         arrivals = []
         for file in files:
             seen = places.get(file["uri"], [])
-            photo = self._recognise(file, seen) if seen else None
-            if photo is None and self.forgotten.refuses(file):
+            if self.forgotten.refuses(file, occupied=bool(seen)) and not _came_back(file, seen):
                 self._counts["forgotten"] += 1
-            elif photo and photo is seen[-1].photo and _says_nothing_new(file, photo):
+                continue
+            photo = self._recognise(file, seen) if seen else None
+            if photo and photo is seen[-1].photo and _says_nothing_new(file, photo):
                 self._counts["known"] += 1
             else:
                 arrivals.append(Arrival(file, [each.photo for each in seen], photo))
@@ -79,6 +80,11 @@ class Triage:
             return None
         self.failures_met.add(photo["photo_id"])
         return photo
+
+
+def _came_back(file: Row, seen: list[Seen]) -> bool:
+    """Whether a forgotten patient has since had a new photograph stored at this location."""
+    return bool(seen and who(file) and who(seen[-1].photo) == who(file))
 
 
 def _is_absent(file: Row) -> bool:
