@@ -1,4 +1,4 @@
-"""What a frame looks like, in the few numbers that gradability needs.
+"""What a frame looks like, in the few numbers that its quality rests on.
 
 All are measured at one size, and structure in the logarithm of brightness, so that neither the
 resolution nor the exposure changes them.
@@ -52,9 +52,10 @@ class Appearance:
     focus: float
 
 
-def appearance(frame: Array) -> Appearance | None:
-    """Measure a (side, side, 3) frame. None if it has next to no field."""
-    small = resize(frame, _SIDE, _SIDE)
+def appearance(frame: Array, zoom: float = 1) -> Appearance | None:
+    """Measure a (side, side, 3) frame, magnified by `zoom`. None if it has next to no field."""
+    side = round(_SIDE / zoom)
+    small = resize(frame, side, side)
     field = in_field(small).view(np.uint8)
     core = cv2.erode(field, np.ones((15, 15), np.uint8), borderValue=(0,)).view(bool)
     inner = np.flatnonzero(core)
@@ -62,22 +63,27 @@ def appearance(frame: Array) -> Appearance | None:
         return None
     sample = inner[::5]
     left, top, width, height = cv2.boundingRect(field)
-    margin = max(left, top, _SIDE - left - width, _SIDE - top - height)
-    coverage = np.count_nonzero(field) / (np.pi * _SIDE**2 / 4)
+    margin = max(left, top, side - left - width, side - top - height)
+    coverage = np.count_nonzero(field) / (np.pi * side**2 / 4)
     red, green = (cv2.LUT(cv2.extractChannel(small, channel), _LOG) for channel in (0, 1))
     return Appearance(
         coverage=coverage,
-        reach=1 - 2 * margin / _SIDE,
+        reach=1 - 2 * margin / side,
         **_colour(small.reshape(-1, 3)[sample[::3]].astype(np.float32)),
-        **_lines(red, green, core, sample, coverage),
+        **_lines(red, green, core, sample, coverage / zoom**2),
         **_focus(green, sample),
     )
 
 
-def _level(values: Array, share: float) -> float:
-    """A quantile, never quite 0, so that it can divide."""
+def level(values: Array, share: float) -> float:
+    """A quantile, several times quicker than NumPy's."""
     rank = int(share * len(values))
-    return max(float(np.partition(values, rank)[rank]), 1e-5)
+    return float(np.partition(values, rank)[rank])
+
+
+def _level(values: Array, share: float) -> float:
+    """Never quite 0, so that it can divide."""
+    return max(level(values, share), 1e-5)
 
 
 def _colour(pixels: Array) -> dict[str, float]:

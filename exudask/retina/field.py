@@ -18,6 +18,8 @@ from exudask.retina.rim import (
 _THUMBNAIL = 512
 _NEUTRAL_CHROMA = 7
 _LEVEL_TOLERANCE = 6
+# As a share of the field's size. A smaller picture beside it is an inset, such as of the pupil.
+_LEAST_NEIGHBOUR = 0.3
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,35 @@ def find_field(rgb: Array) -> Field:
     return Field(fine.x + left, fine.y + top, fine.radius, fine.outline + np.array([left, top]))
 
 
+def has_neighbour(rgb: Array, field: Field) -> bool:
+    """Whether the picture has another eye or view beside, above or below `field`."""
+    centre = np.array([field.x, field.y])
+    left, top = np.maximum(field.outline.min(0), centre - field.radius).astype(int).clip(0)
+    right, bottom = np.minimum(field.outline.max(0), centre + field.radius).astype(int).clip(0)
+    strips = rgb[:, :left], rgb[:, right:], rgb[:top], rgb[bottom:]
+    least = max(_LEAST_NEIGHBOUR * field.radius, 16)
+    return any(_holds_a_view(strip, least) for strip in strips if min(strip.shape[:2]) > 2 * least)
+
+
+def _holds_a_view(strip: Array, least_radius: float) -> bool:
+    """Unlike a border, a caption or a logo, a view is large and shaded all over."""
+    if np.ptp(cv2.resize(strip, (16, 16))[2:-2, 2:-2, 0]) < _LEVEL_TOLERANCE:
+        return False
+    other = _find_in_thumbnail(strip)
+    x, y, width, height = cv2.boundingRect(other.outline.astype(np.int32).clip(0))
+    if min(width / 2, height / 2, other.radius) < least_radius:
+        return False
+    box = cv2.resize(strip[y : y + height, x : x + width], (128, 128))
+    colours = cv2.resize(box, (16, 16), interpolation=cv2.INTER_AREA)[3:-3, 3:-3].reshape(-1, 3)
+    usual = np.median(colours, axis=0)
+    is_shaded = np.median(np.abs(colours - usual).max(1)) >= 2
+    # What has no outline of its own is surround, unless it has the colour of retina.
+    is_outlined = width * height < 0.98 * strip[..., 0].size or 2 * other.radius < 1.02 * max(
+        width, height
+    )
+    return bool(is_shaded and (is_outlined or usual[0] > 1.3 * usual[2]))
+
+
 def _find_in_thumbnail(rgb: Array) -> Field:
     height, width = rgb.shape[:2]
     step = max(1.0, max(height, width) / _THUMBNAIL)
@@ -64,12 +95,21 @@ def _find_in_thumbnail(rgb: Array) -> Field:
         return field(circle, hull)
     # The surround is tinted or uneven, or part of the retina is as colourless as a surround.
     edges = find_edges(small)
-    if rim := circle_of_edges(edges):
+    rim, sharpness = circle_of_edges(edges), _sharpness(hull, edges)
+    fitted, enclosing = rim or circle, _enclosing(hull)
+    # Along its flatter sides, an oval passes for the rim of a larger circle.
+    if fitted and sharpness > 0.9 and fitted.radius > 1.01 * enclosing.radius:
+        return field(enclosing, hull)
+    if rim:
         return field(rim, _corners(*straight_cuts(edges, rim)))
-    if circle is None and not _is_sharp(hull, edges):
+    if circle is None and sharpness <= 0.5:
         hull = _corners(0, 0, *size)
+    return field(circle or _enclosing(hull), hull)
+
+
+def _enclosing(hull: Array) -> Circle:
     (x, y), radius = cv2.minEnclosingCircle(hull.astype(np.float32))
-    return field(circle or Circle(x, y, radius), hull)
+    return Circle(x, y, radius)
 
 
 def _corners(left: float, top: float, right: float, bottom: float) -> Array:
@@ -99,12 +139,12 @@ def _is_cut_circle(circle: Circle, hull: Array) -> bool:
     return min(cv2.pointPolygonTest(polygon, point, True) for point in expected) > -4
 
 
-def _is_sharp(hull: Array, edges: Edges) -> bool:
-    """Whether a hull follows edges or the picture's border, as no shadow's outline does."""
+def _sharpness(hull: Array, edges: Edges) -> float:
+    """The share of a hull, off the picture's border, that follows edges, as no shadow's does."""
     line = np.zeros(edges.near.shape, np.uint8)
     cv2.polylines(line, [hull.astype(np.int32)], True, 1)
     followed = edges.near[2:-2, 2:-2][line[2:-2, 2:-2] > 0]
-    return bool(len(followed) and followed.mean() > 0.5)
+    return float(followed.mean()) if len(followed) else 0.0
 
 
 def _not_surround(small: Array) -> Array:

@@ -4,14 +4,15 @@ A frame is (side, side, 3) uint8. It is black outside the field, and its red is 
 inside, so a frame carries its own mask through any lazy graph.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from exudask.arrays import Array
 from exudask.inputs.photos import Decoded, decode
-from exudask.retina.field import Field, find_field
+from exudask.retina.banding import banding
+from exudask.retina.field import Field, find_field, has_neighbour
 from exudask.retina.lettering import erase_lettering
 
 # The outermost ring blends retina with surround. As a share of the field's diameter:
@@ -33,6 +34,10 @@ class Transform:
     top: float
     step_x: float
     step_y: float
+    #: What the frame cannot show: whether another picture lies beside it in the photograph, and
+    #: how coarse its colours were before scaling, where 1 is too coarse.
+    has_neighbour: bool = False
+    banding: float = 0.0
 
     @property
     def placement(self) -> tuple[float, float, float, float]:
@@ -115,12 +120,17 @@ def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]
 
     window = np.s_[row : row + rows, column : column + columns]
     inside = (inside & circle)[window]
-    scaled = _without_lettering(decoded.rgb[y:bottom, x:right], inside, side)
+    crop = decoded.rgb[y:bottom, x:right]
+    scaled = _without_lettering(crop, inside, side)
     cv2.max(scaled, (1, 0, 0, 0), scaled)
     frame = np.zeros((side, side, 3), np.uint8)
     cv2.copyTo(scaled, inside, frame[window])
     placement = (np.concatenate([corner, step]) * decoded.reduction).tolist()
-    return frame, Transform(side, decoded.width, decoded.height, *placement)
+    return frame, replace(
+        Transform(side, decoded.width, decoded.height, *placement),
+        has_neighbour=has_neighbour(decoded.rgb, field),
+        banding=banding(crop),
+    )
 
 
 def _without_lettering(crop: Array, inside: Array, side: int) -> Array:
@@ -150,4 +160,6 @@ def resize(picture: Array, width: int, height: int) -> Array:
     while picture.shape[1] >= 2 * width and picture.shape[0] >= 2 * height:
         half = ((picture.shape[1] + 1) // 2, (picture.shape[0] + 1) // 2)
         picture = cv2.resize(picture, half, interpolation=cv2.INTER_LINEAR)
+        if half == (width, height):
+            return picture
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)

@@ -62,6 +62,14 @@ def test_a_square_crop_is_all_field(brightness):
     assert transform.to_original(in_field(frame).view(np.uint8))[5:-5, 5:-5].mean() > 0.999
 
 
+@pytest.mark.parametrize("aspect", [1.1, 1.2, 1.3, 1.6])
+def test_an_oval_field_is_framed_whole_and_in_the_middle(aspect):
+    oval = cv2.ellipse(
+        np.zeros(RGB.shape[:2], np.uint8), ((360, 330), (600, 600 / aspect), 0), 1, -1
+    )
+    assert circle(find_field(cv2.copyTo(RGB, oval))) == pytest.approx((360, 330, 300), abs=4)
+
+
 def test_a_crop_that_keeps_black_corners():
     crop = RGB[50:610, 80:640]
     assert circle(find_field(crop), (-80, -50)) == pytest.approx(circle(CLEAN), abs=3.5)

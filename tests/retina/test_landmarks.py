@@ -2,9 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.damage import widened
 from exudask.retina.frame import frame_photo
 from exudask.retina.landmarks import Landmarks, find_landmarks
+from exudask.retina.quality import GOOD_ENOUGH, measure_quality
 from exudask.retina.synthetic import DISC, FOVEA, synthetic_photo
+from tests.retina.judged import judged
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +80,31 @@ def test_pictures_of_no_retina_have_no_landmarks():
     noise = np.random.default_rng(0).integers(1, 256, (512, 512, 3), np.uint8)
     for frame in (noise, np.zeros_like(noise), np.full_like(noise, 120)):
         assert find_landmarks(frame) == Landmarks(None, None, None)
+
+
+@pytest.mark.parametrize(("zoom", "aspect"), [(0.62, 1), (0.5, 1.3), (0.4, 1), (0.3, 1.3)])
+def test_a_wide_field_is_measured_truly_and_clears_no_eye(photo, zoom, aspect):
+    frame = frame_photo(photo, 1024)[0]
+    usual, wide = find_landmarks(frame), widened(frame, zoom, aspect)
+    found = find_landmarks(wide)
+    assert found.disc_diameter == pytest.approx(zoom * usual.disc_diameter, rel=0.15)
+    for point, before in (found.disc, usual.disc), (found.fovea, usual.fovea):
+        assert point == pytest.approx(512 + zoom * np.subtract(before, 512), abs=12)
+    quality = judged(wide, 1024)
+    assert quality.score < GOOD_ENOUGH and "too wide" in quality.flaw
+
+
+@pytest.mark.parametrize("fovea", [None, (320, 320)])
+def test_a_missed_disc_clears_no_eye(photo, fovea):
+    quality = measure_quality(*frame_photo(photo, 640), Landmarks(None, None, fovea))
+    assert quality.score < GOOD_ENOUGH and "disc cannot be found" in quality.flaw
+
+
+def test_a_disc_beyond_the_rim_is_not_missed(photo):
+    assert judged(narrowed(photo, (880, 700), 450)).score > GOOD_ENOUGH
+
+
+def test_laterality(photo):
+    frame = frame_photo(photo, 640)[0]
+    views = frame, frame[:, ::-1], np.rot90(frame), frame_photo(narrowed(photo, DISC, 330), 640)[0]
+    assert [find_landmarks(view.copy()).laterality for view in views] == ["L", "R", "", ""]

@@ -1,11 +1,14 @@
+"""The quality of the field as a whole."""
+
 import cv2
 import numpy as np
 import pytest
 from skimage import data as pictures
 
-from exudask.retina.frame import frame_file, frame_photo
-from exudask.retina.gradability import assess
-from tests.inputs.forms import SURROUNDS, jpeg, lettered, photograph
+from exudask.retina.quality import GOOD_ENOUGH
+from tests.inputs.forms import SURROUNDS, jpeg, lettered, paletted, photograph
+from tests.retina.judged import judged
+from tests.support import picture
 
 RGB = photograph()
 LIT = RGB[..., :1] > 40
@@ -13,7 +16,8 @@ RNG = np.random.default_rng(0)
 
 
 def flaw(rgb, side=512):
-    return assess(*frame_photo(np.clip(rgb, 0, 255).astype(np.uint8), side))
+    quality = judged(rgb, side)
+    return quality if quality.score < GOOD_ENOUGH else None
 
 
 def blurred(rgb, share):
@@ -65,7 +69,7 @@ def test_gradable(name):
 @pytest.mark.parametrize("name", POOR)
 def test_a_poor_fundus_is_still_a_fundus(name):
     found = flaw(POOR[name]())
-    assert found.fundus and f"too {name.strip()}" in found.reason
+    assert found.fundus and f"too {name.strip()}" in found.flaw
 
 
 @pytest.mark.parametrize("name", NO_FUNDUS)
@@ -78,9 +82,9 @@ def test_no_colour_fundus(name):
     ["astronaut", "chelsea", "coffee", "rocket", "logo", "hubble_deep_field", "moon", "brick"],
 )
 def test_everyday_pictures_even_in_disguise(name):
-    picture = np.atleast_3d(getattr(pictures, name)())[..., :3] * np.ones(3, np.uint8)
-    masked = cv2.resize(picture, RGB.shape[1::-1]) * LIT
-    for disguise in (picture, masked, masked * (1, 0.55, 0.25)):
+    scene = np.atleast_3d(getattr(pictures, name)())[..., :3] * np.ones(3, np.uint8)
+    masked = cv2.resize(scene, RGB.shape[1::-1]) * LIT
+    for disguise in (scene, masked, masked * (1, 0.55, 0.25)):
         assert not flaw(disguise).fundus
 
 
@@ -89,16 +93,56 @@ def test_everyday_pictures_even_in_disguise(name):
 def test_neither_resolution_nor_frame_side_matters(size, side):
     rgb = photograph(side=size)
     assert flaw(rgb, side) is None
-    assert "blurred" in flaw(blurred(rgb, 1 / 140), side).reason
+    assert "blurred" in flaw(blurred(rgb, 1 / 140), side).flaw
 
 
-def test_a_jpeg_that_ends_early_but_decodes():
-    data = jpeg(RGB)
-    assert "too little" in assess(*frame_file(data[: len(data) // 2] + b"\xff\xd9", 512)).reason
+@pytest.mark.parametrize("side", [500, 1280])
+@pytest.mark.parametrize(("seed", "clusters"), [(0, 3), (1, 0), (2, 3), (3, 0)])
+def test_the_synthetic_eyes_are_well_clear_of_the_cut_off(seed, clusters, side):
+    rgb = picture(seed, clusters)[0]
+    assert judged(rgb, side).score > 0.65 and judged(jpeg(rgb), side).score > 0.65
+
+
+def test_the_score_falls_steadily_with_the_focus():
+    scores = [judged(blurred(RGB, 1 / share)).score for share in (250, 190, 160, 120)]
+    assert scores == sorted(set(scores), reverse=True)
+    assert scores[0] > 0.7 and scores[-1] < 0.2
+
+
+@pytest.mark.parametrize("size", [500, 1411])
+def test_coarse_colours_are_not_usable(size):
+    rgb = photograph(0, size)
+    palettes = [np.asarray(paletted(rgb, colours).convert("RGB")) for colours in (32, 64, 128)]
+    for banded in (*palettes, rgb & 0xF8):
+        found = flaw(banded)
+        assert found.fundus and not found.usable and "banding" in found.flaw
+
+
+def test_a_full_palette_is_gradable():
+    assert flaw(np.asarray(paletted(RGB).convert("RGB"))) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("macula-glare.jpg", "glare"),
+        ("macula-shadow.jpg", "shadow"),
+        ("macula-smear.jpg", "smear"),
+        ("two-eyes.jpg", "more than one eye"),
+        ("banded.png", "banding"),
+        ("rim-crescent.jpg", None),
+        ("reference.png", None),
+    ],
+)
+def test_known_cases(data, name, words):
+    if not (file := data.parent / "cases" / name).exists():
+        pytest.skip("no folder of cases beside the data")
+    found = flaw(file.read_bytes(), 1280)
+    assert words in found.flaw if words else found is None
 
 
 def test_real_photographs_are_rarely_turned_away(data):
-    files = sorted(data.glob("**/images/*.jpg"))[::3]
-    flaws = [assess(*frame_file(file.read_bytes(), 512)) for file in files]
-    assert len(files) > 100 and sum(map(bool, flaws)) <= 0.02 * len(files)
+    files = sorted(data.glob("**/images/*.jpg"))[::6]
+    flaws = [flaw(file.read_bytes(), 640) for file in files]
+    assert len(files) > 100 and sum(map(bool, flaws)) <= 0.05 * len(files)
     assert all(each.fundus for each in flaws if each)

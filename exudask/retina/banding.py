@@ -1,0 +1,28 @@
+"""Colour banding: the terraces that a small palette leaves, whose islands look like lesions."""
+
+import cv2
+import numpy as np
+
+from exudask.arrays import Array
+
+_GRID, _PROBES = 56, 25
+# Fewer colours than this on the grid, or wider gaps between them in 8-bit levels, fake lesions.
+_FEWEST_COLOURS, _WIDEST_GAP = 160, 4.75
+
+
+def banding(rgb: Array) -> float:
+    """How coarse the colours are in the middle of a (y, x, 3) picture. 1 is too coarse.
+
+    Scaling blends colours, so give the picture as it was decoded.
+    """
+    rows, columns = (slice(length // 6, length - length // 6) for length in rgb.shape[:2])
+    grid = cv2.resize(rgb[rows, columns], (_GRID, _GRID), interpolation=cv2.INTER_NEAREST)
+    colours = grid.reshape(-1, 3).T.astype(np.int16, order="C")
+    count = 1 + np.count_nonzero(np.diff(np.sort(np.array([1 << 16, 1 << 8, 1]) @ colours)))
+    probes = colours[:, :: _GRID**2 // _PROBES]
+    distances = np.abs(colours[:, None] - probes[..., None]).max(0)
+    distances.sort()
+    alike = (distances <= 1).sum(1)
+    gaps = distances[np.arange(len(alike)), np.minimum(3 * alike // 2, _GRID**2 - 1)]
+    # A colour that few pixels share is no band, however far off the next one lies.
+    return float(max(_FEWEST_COLOURS / count, np.median(gaps * (alike >= 10)) / _WIDEST_GAP))
