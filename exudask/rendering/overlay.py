@@ -11,7 +11,7 @@ from exudask.lesion_types import LESION_TYPES, MICROANEURYSMS
 
 # Told apart with any colour vision, and from a red and yellow retina.
 COLOURS = dict(
-    zip(LESION_TYPES, ((0, 229, 255), (150, 110, 255), (240, 255, 0), (255, 255, 255)), strict=True)
+    zip(LESION_TYPES, ((0, 229, 255), (255, 160, 255), (240, 255, 0), (255, 255, 255)), strict=True)
 )
 TRUTH = (68, 80, 255)
 LANDMARK = (200, 200, 200)
