@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
 
-from exudask.errors import UsageError
+from exudask.errors import ExudaskError, UsageError
 from exudask.execution.engine import Compute, Engine
 from exudask.execution.schedulers import open_engine
 from exudask.exporting import pictures
@@ -67,6 +68,7 @@ def export(
     probabilities: Target = None,
     overlays: Target = None,
     ome_zarr: Target = None,
+    dicom: Target = None,
     lesion_type: str = EXUDATES,
     where: Mapping[str, str] | None = None,
     since: object = None,
@@ -94,12 +96,15 @@ def export(
         (probabilities, pictures.PROBABILITIES),
         (overlays, pictures.OVERLAYS),
         (ome_zarr, pictures.OME_ZARR),
+        (dicom, pictures.DICOM),
     ]
     named = [Path(path).expanduser().resolve() for path, _ in (*tables, *kinds) if path]
     if not named:
         raise UsageError("Name something to export, such as --table results.csv.")
     if len(set(named)) < len(named):
         raise UsageError("Give each export a file or folder of its own.")
+    if dicom and not find_spec("highdicom"):
+        raise ExudaskError("--dicom needs highdicom: install exudask[dicom].")
     run = _run_with(store, method, model, run) if model else run
     only_features = features and len(named) == 1  # These need no run.
     study = Study(

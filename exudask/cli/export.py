@@ -34,6 +34,9 @@ def export(
     ome_zarr: Annotated[
         str | None, Option(metavar="DIR", help="Photographs with labels, as OME-Zarr.")
     ] = None,
+    dicom: Annotated[
+        str | None, Option(metavar="DIR", help="A Segmentation and a report for DICOM sources.")
+    ] = None,
     lesion_type: Annotated[
         str,
         Option(
@@ -64,6 +67,7 @@ def export(
             probabilities=probabilities,
             overlays=overlays,
             ome_zarr=ome_zarr,
+            dicom=dicom,
             lesion_type=lesion_type,
             where=o.pairs("--where", where),
             since=since,

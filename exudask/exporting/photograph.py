@@ -25,6 +25,11 @@ class Photograph:
     _levels: dict[str, tuple[Array, Transform]] = field(default_factory=dict)
     _masks: dict[str, Array] = field(default_factory=dict)
 
+    @property
+    def lesion_types(self) -> list[str]:
+        """Those that the run outlines, exudates first."""
+        return [name for name in LESION_TYPES if self.run and name in self.run.lesion_types]
+
     def levels(self, lesion_type: str) -> tuple[Array, Transform]:
         if lesion_type not in self._levels:
             self._levels[lesion_type] = levels_of(self.store, self.item, lesion_type)
@@ -39,9 +44,7 @@ class Photograph:
         return self._masks[lesion_type]
 
     def masks(self) -> dict[str, Array]:
-        """One for each type that the run outlines, exudates first."""
-        outlined = self.run.lesion_types if self.run else ()
-        return {name: self.mask(name) for name in LESION_TYPES if name in outlined}
+        return {name: self.mask(name) for name in self.lesion_types}
 
 
 def is_judged(item: Item) -> bool:

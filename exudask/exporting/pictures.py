@@ -63,7 +63,14 @@ def _ome_zarr(photograph: Photograph) -> Rendered:
     return {".ome.zarr": ome_zarr_files(item.source, photo_of(store, item), labels)}
 
 
+def _dicom(photograph: Photograph) -> Rendered:
+    from exudask.exporting.dicom import dicom_files
+
+    return dicom_files(photograph)
+
+
 MASKS = Kind("masks", (".png",), _mask, of_one_type=True)
 PROBABILITIES = Kind("probabilities", (".png",), _probability, of_one_type=True)
 OVERLAYS = Kind("overlays", (".jpg",), _overlay)
 OME_ZARR = Kind("OME-Zarr pictures", (".ome.zarr",), _ome_zarr)
+DICOM = Kind("DICOM objects", (".seg.dcm", ".sr.dcm"), _dicom, for_unjudged=(".sr.dcm",))
