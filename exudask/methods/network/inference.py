@@ -12,13 +12,14 @@ from exudask.models.runtime import run_network
 from exudask.retina.frame import in_field
 
 _STRIDE = 32  # Of the network's coarsest level.
-#: A probability of 0.01. Anything less is given as 0.
-LEAST_LOGIT = -4.595
+#: Less is given as 0: a probability of 0.01 for exudates, and of 0.03 for the other types, whose
+#: faint haloes would otherwise double the size of a result.
+LEAST_LOGIT, _LEAST_OF_OTHERS = -4.595, -3.5
 
 
 @dataclass(frozen=True)
 class Logits:
-    """The pixels of (type, side, side) maps that reach `LEAST_LOGIT`, as parallel arrays."""
+    """The pixels of (type, side, side) maps that are not given as 0, as parallel arrays."""
 
     shape: tuple[int, int, int]
     types: Array
@@ -62,7 +63,9 @@ def lesion_logits(model: Model, frame: Array) -> Logits:
 
 def _from_cells(cells: Array, table: Array) -> tuple[Array, ...]:
     """`cells` is (y / 2, x / 2, type × 2 × 2) uint8, and `table` has the logit of each integer."""
-    places = np.flatnonzero(cells >= int(np.searchsorted(table, LEAST_LOGIT))).astype(np.int32)
+    least = np.full(cells.shape[1:], np.searchsorted(table, _LEAST_OF_OTHERS), np.uint8)
+    least[:, :4] = np.searchsorted(table, LEAST_LOGIT)
+    places = np.flatnonzero(cells >= least).astype(np.int32)
     cell, channel = np.divmod(places, cells.shape[2])
     row, column = np.divmod(cell, cells.shape[1])
     values = table[cells.ravel()[places]]
