@@ -48,7 +48,7 @@ class Snapshot:
         """
         while True:
             try:
-                return _last_of_each_key(self.all_rows(section, only))
+                return last_of_each_key(self.all_rows(section, only))
             except Damaged:
                 if not self._catch_up():
                     raise
@@ -114,7 +114,27 @@ def _snapshot_of(backend: Backend) -> Snapshot:
     return Snapshot(backend.url)
 
 
-def _last_of_each_key(table: pa.Table) -> pa.Table:
-    keys = pa.table({"key": table.column(0), "row": np.arange(table.num_rows)})
-    last = keys.group_by("key", use_threads=False).aggregate([("row", "max")])["row_max"]
-    return table if len(last) == table.num_rows else table.take(np.sort(last.to_numpy()))
+def last_of_each_key(table: pa.Table) -> pa.Table:
+    """The last row with each value in the first column. The rows keep their order."""
+    # Few keys repeat, and sorting numbers finds those far sooner than grouping all of the text.
+    prints = _fingerprints(table.column(0))
+    ordered = np.sort(prints)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return table
+    rows = np.flatnonzero(pc.is_in(pa.array(prints), pa.array(repeated)))
+    alike = pa.table({"key": table.column(0).take(rows), "row": rows})
+    keep = np.ones(table.num_rows, bool)
+    keep[rows] = False
+    keep[alike.group_by("key", use_threads=False).aggregate([("row", "max")])["row_max"]] = True
+    return table.filter(keep)
+
+
+def _fingerprints(keys: pa.ChunkedArray) -> Array:
+    """Equal keys get equal numbers, and others seldom do."""
+    if not pa.types.is_string(keys.type):
+        return np.asarray(pc.fill_null(keys, 0))
+    padded = pc.ascii_lpad(pc.fill_null(keys, ""), 16).cast(pa.binary())
+    tails = pc.binary_slice(padded, -16).cast(pa.binary(16)).combine_chunks()
+    words = np.frombuffer(tails.buffers()[1] or b"", np.uint64, 2 * len(tails))
+    return np.asarray(words[::2] * np.uint64(0x9E3779B97F4A7C15) + words[1::2])
