@@ -51,7 +51,8 @@ def _print_status(status: Status) -> None:
         say(f"  Begun on {run.created_at[:10]}, with exudask {run.version}.")
     if status.repaired:
         printing.print_names("Repaired", status.repaired)
-        say("The next `exudask screen` reads or computes again whatever is missing.")
+    if set(status.repaired) - {"log"}:
+        say("Screen the inputs again for what was unreadable, and give lost labels or masks again.")
     if status.damaged:
         printing.print_names("Damaged", status.damaged)
         say("The next `exudask screen` repairs what can be read or computed again.")

@@ -14,6 +14,8 @@ from collections.abc import Buffer
 from functools import partial
 from pathlib import Path
 
+from exudask.atomic_files import close_to_others
+
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 
 
@@ -77,13 +79,16 @@ class Disk:
         shutil.rmtree(self._root / path)
 
     def restrict(self) -> None:
-        """Close all that is there to others, and to a group that may not write to the store."""
-        closed = 0o007 if _mode(self._root) & stat.S_IWGRP else 0o077
-        for folder, _, files in self._root.walk():
-            for entry in (folder, *(folder / name for name in files)):
-                # Only its owner may change a mounted folder. What we write in it is closed anyway.
-                with contextlib.suppress(PermissionError, FileNotFoundError):
-                    if (mode := _mode(entry)) & closed and not entry.is_symlink():
+        """Close the root to others, and what is in it as far as the root is closed."""
+        if not self._root.exists():
+            return
+        close_to_others(self._root)
+        closed = 0o077 & ~_mode(self._root) | 0o007
+        for folder, folders, files in self._root.walk():
+            folders[:] = [name for name in folders if not name.startswith(".")]  # Not ours.
+            for entry in (folder / name for name in folders + files if not name.startswith(".")):
+                with contextlib.suppress(PermissionError):  # Another member of the group owns it.
+                    if (mode := _mode(entry, 0)) & closed and not entry.is_symlink():
                         entry.chmod(mode & ~closed)
 
 

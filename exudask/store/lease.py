@@ -3,7 +3,6 @@
 import contextlib
 import os
 import platform
-import sys
 import threading
 import time
 from pathlib import Path
@@ -66,10 +65,11 @@ def _is_renewed(backend: Backend, path: str, holder: Holder) -> bool:
 
 def _process_space() -> str:
     """What gives a process number its meaning. Containers and machines can share a host name."""
-    if sys.platform != "linux":
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{platform.node()} {boot} {Path('/proc/self/ns/pid').readlink()}"
+    except OSError:  # Only Linux has these.
         return f"{platform.node()} {round(psutil.boot_time())}"
-    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return f"{platform.node()} {boot} {Path('/proc/self/ns/pid').readlink()}"
 
 
 def _started(pid: int) -> int | None:

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from exudask.errors import Damaged
 from exudask.store import format_1
 from exudask.store.backend import Backend
-from exudask.store.checksums import checked
+from exudask.store.checksums import checked, salvage
 from exudask.store.root import HEAD, LOG, check_store, damaged
+from exudask.store.stamps import SETTINGS, SettingsCopy
 from exudask.store.state import Record, State
 from exudask.store.strays import check_strays, list_batches
 
@@ -50,10 +51,7 @@ def read_state(backend: Backend, *, thoroughly: bool = False) -> State:
         try:
             state = _replay(backend, *listed)
             if thoroughly or not listed[0]:
-                root = check_store(backend)
-                if not (root.is_current or format_1.makes_sense(state)):
-                    raise damaged(backend, "a record of its log is garbled")
-                check_strays(backend, root, state, list_batches(backend))
+                _compare_with_batches(backend, state)
             return state
         except Damaged:
             earlier, listed = listed, _listing(backend)
@@ -63,6 +61,16 @@ def read_state(backend: Backend, *, thoroughly: bool = False) -> State:
             # took for strays, and it has checked the batches itself.
             if state:
                 return state
+
+
+def _compare_with_batches(backend: Backend, state: State) -> None:
+    root = check_store(backend)
+    if not (root.is_current or format_1.makes_sense(state)):
+        raise damaged(backend, "a record of its log is garbled")
+    settings = salvage(backend, SETTINGS, SettingsCopy)
+    if settings and settings.number > state.number:
+        raise damaged(backend, f"its record {record_path(settings.number)} is missing")
+    check_strays(backend, root, state, list_batches(backend))
 
 
 def _listing(backend: Backend) -> tuple[int, int]:

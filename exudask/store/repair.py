@@ -1,12 +1,13 @@
 """Finding damaged chunks, and setting aside what they held so that it is computed again."""
 
+import contextlib
 from dataclasses import dataclass
 
 from msgspec import Struct
 
 from exudask.errors import Damaged
 from exudask.store import sections
-from exudask.store.batch import Row
+from exudask.store.batch import Row, Written
 from exudask.store.checksums import load, salvage, with_checksum
 from exudask.store.lease import NOTES
 from exudask.store.rewrite import Rewrite, rewrites
@@ -81,11 +82,25 @@ def repair(writer: Writer) -> None:
     if damage:
         writer.unindex({each.path for each in damage})
     damage = [each for each in damage if each.path in writer.state.batches]
-    writer.commit(drop=[each.path for each in damage if each.keys is None])
+    tableless = [each.path for each in damage if each.keys is None]
+    indexed = [path for path in tableless if writer.state.batches[path].index]
+    writer.commit(drop=[path for path in tableless if path not in indexed])
+    writer.commit(_copies_by_index(writer, indexed), drop=indexed)
     for each in damage:
         if each.keys is not None:
             _set_aside(writer, each.path, set(each.keys))
     writer.backend.delete_leaf(_NOTE)
+
+
+def _copies_by_index(writer: Writer, paths: list[str]) -> list[Written]:
+    """Successors of batches whose tables are left only in an index, if their bytes are whole."""
+    copies = []
+    for section in {sections.section_of(path) for path in paths}:
+        groups = [[path] for path in paths if sections.section_of(path) == section]
+        for rewrite in rewrites(writer, section, groups):
+            with contextlib.suppress(Damaged):
+                copies += rewrite()
+    return copies
 
 
 def _set_aside(writer: Writer, path: str, keys: set[str]) -> None:

@@ -16,6 +16,7 @@ from exudask.store.log import read_state
 from exudask.store.rebuild import rebuild_log
 from exudask.store.rewrite import rewrites
 from exudask.store.snapshot import Snapshot
+from exudask.store.strays import list_batches
 from exudask.store.writer import Writer
 from tests.store.labels import (
     contents,
@@ -83,6 +84,27 @@ def test_an_old_copy_of_log_and_head_sweeps_nothing(store, tmp_path):
             use(store)
     assert rebuild_log(store)
     assert set(labels(store)) == set("abc")
+
+
+def test_a_lost_record_that_added_no_batch_is_missed_without_the_head(store):
+    with Writer(store) as writer:
+        writer.commit(current_run="y")
+    remove(records(store)[-1].parent, store / "head")
+    with pytest.raises(Damaged, match="000000000007 is missing"):
+        labels(store)
+    assert rebuild_log(store)
+    assert Snapshot(store).state.current_run == "y"
+
+
+def test_a_check_beside_a_running_job_takes_its_commits_for_no_damage(store, monkeypatch):
+    with Writer(store) as writer:
+
+        def listing_slowly(backend):
+            writer.commit(label(writer, "c"))
+            return list_batches(backend)
+
+        monkeypatch.setattr("exudask.store.log.list_batches", listing_slowly)
+        assert exudask.status(store, verify=True).damaged == ()
 
 
 def test_a_lost_head_alone_is_no_damage(store):

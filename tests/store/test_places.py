@@ -13,9 +13,12 @@ from exudask.errors import StorageError
 from exudask.store import lease, sections
 from exudask.store.backend import Backend
 from exudask.store.batch import BatchWriter
+from exudask.store.marks import Mark, Marks
+from exudask.store.rebuild import rebuild_log
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
 from tests.store.labels import contents, edit, label, labels
+from tests.support import put
 
 
 @pytest.fixture
@@ -46,6 +49,12 @@ def test_a_store_is_closed_to_others(tmp_path, open_umask, folder, expected):
     if folder:
         (tmp_path / "store").mkdir(folder)
     assert fill(tmp_path / "store") == expected
+
+
+def test_hidden_files_beside_a_new_store_keep_their_modes(tmp_path, open_umask):
+    put(tmp_path / ".mine/file", b"")
+    fill(tmp_path)
+    assert modes(tmp_path / ".mine") == {0o777, 0o666}
 
 
 def test_an_upgrade_closes_what_was_open(tmp_path):
@@ -87,12 +96,14 @@ def test_garbled_notes_stop_no_job(tmp_path):
     assert exudask.screen(None, tmp_path).screened == 0
 
 
-def test_a_sweep_and_a_repair_leave_other_groups_alone(tmp_path):
+def test_a_sweep_and_a_repair_leave_readers_marks_alone(tmp_path):
     fill(tmp_path)
-    Backend(tmp_path).put_group("marks/1-abc", {"label": "yes"})
+    mark = Mark("a", 0, "reader", "yes")
+    Marks(Backend(tmp_path)).add([mark])
     (tmp_path / "log/000000000001/zarr.json").unlink()
-    assert exudask.status(tmp_path, repair=True).repaired == ("log",)
-    assert Backend(tmp_path).attributes("marks/1-abc") == {"label": "yes"}
+    assert rebuild_log(tmp_path)
+    fill(tmp_path)
+    assert Marks(Backend(tmp_path)).history() == {"a": {mark}}
 
 
 def test_a_disk_without_hard_links_is_refused_and_can_be_read(tmp_path, monkeypatch):

@@ -185,6 +185,18 @@ def test_a_damaged_index_is_rebuilt_from_its_batches(tmp_path, eager):
     assert set(labels(Snapshot(tmp_path))) == set("abcdef")
 
 
+def test_damaged_tables_are_restored_from_their_index(tmp_path, eager):
+    with Writer(tmp_path, create=True) as writer:
+        for name in "abcdef":
+            writer.commit(label(writer, name))
+    first_two = tuple(writer.state.batches)[:2]
+    for path in first_two:
+        (tmp_path / path / "table/c/0").unlink()
+    assert sorted(exudask.status(tmp_path, repair=True).repaired) == sorted(first_two)
+    assert list(labels(tmp_path)) == list("abcdef")
+    assert exudask.status(tmp_path, verify=True).damaged == ()
+
+
 def test_a_record_that_a_kill_left_unwritten_is_no_damage(tmp_path):
     with Writer(tmp_path, create=True) as writer:
         writer.commit(label(writer, "a"))
