@@ -11,6 +11,7 @@ ALL = (
         "network_accuracy",
         "landmarks",
         "kills",
+        "kills_on_s3",
         "gradability",
         "multimodel",
         "estimators",
