@@ -4,10 +4,12 @@ What is made here is its owner's alone. Only inside a folder that is open to its
 to others, which somebody must have chosen, does the group get the same access.
 """
 
+import os
 import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -59,12 +61,13 @@ def write_atomically(path: Path, content: Content, drafts: Path | None = None) -
     mode = _mode_in(private_folder(path.parent))
     with TemporaryDirectory(prefix=".", dir=drafts or path.parent) as scratch:
         draft = Path(scratch, "new")
-        folders = {folder for name in content for folder in Path(name).parents}
-        for folder in sorted(folders | {Path()}):
+        leaves = [Path(leaf) for leaf in {name.rpartition("/")[0] for name in content}]
+        for folder in sorted({Path()}.union(leaves, *(leaf.parents for leaf in leaves))):
             (draft / folder).mkdir(mode)
+        create = partial(os.open, mode=mode & 0o666)
         for name, data in content.items():
-            (draft / name).touch(mode & 0o666, exist_ok=False)
-            (draft / name).write_bytes(data)
+            with open(f"{draft}/{name}", "xb", opener=create) as file:
+                file.write(data)
         if path.exists():
             _narrow(draft, path)
             path.rename(Path(scratch, "old"))

@@ -4,11 +4,11 @@ It holds only names that the folder itself shows. A line is added before its pic
 place, so whenever an export is killed, every picture of ours has a line.
 """
 
-import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import imagecodecs
 import msgspec
 
 from exudask.atomic_files import Content, atomic_file, remove_drafts
@@ -60,7 +60,7 @@ def read_content(path: Path) -> Content:
 def checksum(content: Content) -> str:
     """It guards against edits, not forgery. A cryptographic hash would slow OME-Zarr markedly."""
     if isinstance(content, bytes):
-        return f"{len(content)}-{zlib.crc32(content):08x}"
+        return f"{len(content)}-{imagecodecs.deflate_crc32(content):08x}"
     return checksum(str([(name, checksum(content[name])) for name in sorted(content)]).encode())
 
 

@@ -5,10 +5,10 @@ arrays spend longer on bookkeeping than on that.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import imagecodecs
@@ -23,12 +23,14 @@ from exudask.arrays import Array
 _VERSION = "0.5"
 _LARGEST_TILE = 1280
 _SMALLEST_SIDE = 512
-_CODEC = BloscCodec(cname="lz4", shuffle="bitshuffle")
+_EFFORT = 1
 _CHANNELS = {"red": "FF0000", "green": "00FF00", "blue": "0000FF"}
 _AXES = [{"name": "c", "type": "channel"}, *({"name": name, "type": "space"} for name in "yx")]
 
 #: A (height, width) bool mask, and the RGB colour in which a viewer shows it.
 type Label = tuple[Array, tuple[int, int, int]]
+#: Shuffling bits shrinks a photograph by a quarter, and only slows a mask.
+type _Shuffle = Literal["bitshuffle", "noshuffle"]
 
 
 def ome_zarr_files(name: str, rgb: Array, labels: Mapping[str, Label]) -> dict[str, bytes]:
@@ -39,15 +41,14 @@ def ome_zarr_files(name: str, rgb: Array, labels: Mapping[str, Label]) -> dict[s
         for label, colour in _CHANNELS.items()
     ]
     omero = {"channels": channels, "rdefs": {"model": "color"}}
-    levels = [cv2.split(level) for level in _pyramid(rgb, _mean_of_four)]
-    files = dict(_image("", name, levels, {"omero": omero}))
+    files = dict(_image("", name, _pyramid(rgb, _mean_of_four), "bitshuffle", {"omero": omero}))
 
     files["labels/zarr.json"] = _group({"labels": list(labels)})
     for title, (mask, colour) in labels.items():
-        levels = [[level] for level in _pyramid(mask.view(np.uint8), _any_of_four)]
+        levels = _pyramid(mask.view(np.uint8), _any_of_four)
         colours = [{"label-value": 1, "rgba": [*colour, 255]}]
         described = {"image-label": {"colors": colours, "source": {"image": "../../"}}}
-        files.update(_image(f"labels/{title}/", title, levels, described))
+        files.update(_image(f"labels/{title}/", title, levels, "noshuffle", described))
     return files
 
 
@@ -71,20 +72,20 @@ def _mean_of_four(rgb: Array) -> Array:
 
 def _any_of_four(mask: Array) -> Array:
     """So that the smallest lesion shows at every level."""
-    rows = np.maximum(mask[::2], mask[1::2])
-    return np.asarray(np.maximum(rows[:, ::2], rows[:, 1::2]))
+    pairs = np.bitwise_or(mask[::2], mask[1::2], order="C").view(np.uint16)
+    return np.asarray(pairs != 0).view(np.uint8)
 
 
 def _image(
-    path: str, name: str, levels: list[Sequence[Array]], more: dict[str, Any]
+    path: str, name: str, levels: list[Array], shuffle: _Shuffle, more: dict[str, Any]
 ) -> Iterator[tuple[str, bytes]]:
-    """Each level is a (y, x) plane for each channel."""
+    """Each level is (y, x) or (y, x, channel)."""
     datasets = []
-    for number, planes in enumerate(levels):
-        yield f"{path}{number}/zarr.json", _array(len(planes), *planes[0].shape)
-        for channel, plane in enumerate(planes):
-            for key, chunk in _chunks(plane):
-                yield f"{path}{number}/c.{channel}.{key}", chunk
+    for number, level in enumerate(levels):
+        height, width, channels = np.atleast_3d(level).shape
+        yield f"{path}{number}/zarr.json", _array((channels, height, width), shuffle)
+        for key, chunk in _chunks(level, shuffle):
+            yield f"{path}{number}/c.{key}", chunk
         step = 2.0**number
         transforms = [
             {"type": "scale", "scale": [1.0, step, step]},
@@ -95,18 +96,21 @@ def _image(
     yield f"{path}zarr.json", _group({"multiscales": multiscales, **more})
 
 
-def _chunks(plane: Array) -> Iterator[tuple[str, bytes]]:
-    """Those that are not all 0, which is most of a label."""
-    height, width = map(_tile, plane.shape)
-    for top, left in product(range(0, len(plane), height), range(0, plane.shape[1], width)):
-        tile = plane[top : top + height, left : left + width]
-        if cv2.hasNonZero(tile):
+def _chunks(level: Array, shuffle: _Shuffle) -> Iterator[tuple[str, bytes]]:
+    """A label's empty chunks are left out, and read as 0."""
+    height, width = map(_tile, level.shape[:2])
+    for top, left in product(range(0, len(level), height), range(0, level.shape[1], width)):
+        tile = level[top : top + height, left : left + width]
+        if tile.ndim == 2 and not cv2.hasNonZero(tile):
+            continue
+        if tile.shape[:2] != (height, width):
             margins = 0, height - tile.shape[0], 0, width - tile.shape[1]
-            whole = cv2.copyMakeBorder(tile, *margins, cv2.BORDER_CONSTANT)
+            tile = cv2.copyMakeBorder(tile, *margins, cv2.BORDER_CONSTANT)
+        for channel, plane in enumerate(cv2.split(tile)):
             packed = imagecodecs.blosc_encode(
-                whole, _CODEC.clevel, compressor="lz4", shuffle="bitshuffle", numthreads=1
+                plane, _EFFORT, compressor="lz4", shuffle=shuffle, numthreads=1
             )
-            yield f"{top // height}.{left // width}", bytes(packed)
+            yield f"{channel}.{top // height}.{left // width}", bytes(packed)
 
 
 def _group(ome: dict[str, Any]) -> bytes:
@@ -115,14 +119,14 @@ def _group(ome: dict[str, Any]) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def _array(*shape: int) -> bytes:
+def _array(shape: tuple[int, ...], shuffle: _Shuffle) -> bytes:
     files: dict[str, Any] = {}
     zarr.create_array(
         MemoryStore(files),
         shape=shape,
         dtype=np.uint8,
         chunks=(1, *map(_tile, shape[1:])),
-        compressors=_CODEC,
+        compressors=BloscCodec(cname="lz4", clevel=_EFFORT, shuffle=shuffle),
         # Without a folder for each row of chunks, there are half as many files to make.
         chunk_key_encoding={"name": "default", "separator": "."},
         dimension_names=[axis["name"] for axis in _AXES],
