@@ -31,7 +31,7 @@ spec:
           emptyDir: {}
       containers:
         - name: job
-          image: &image registry.example.org/exudask:0.1.0
+          image: &image registry.example.org/exudask:0.2.0
           # Status 3 means that the job is done and some files failed, which a restart cannot help.
           command: [bash, -c, 'exudask "$@" || test $? = 3', exudask]
           args: [screen, "s3://photos/archive", -o, "s3://results/store"]
