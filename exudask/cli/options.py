@@ -40,8 +40,18 @@ RetryFailed = Annotated[
     bool, Option("--retry-failed", help="Try failed files again, changed or not.")
 ]
 Where = Annotated[
-    list[str] | None, Option(metavar="COLUMN=VALUE", help="Only the rows with this value.")
+    list[str] | None,
+    Option(metavar="COLUMN=VALUE", help="Only the rows with a value, one of A,B, or from A..B."),
 ]
+Level = Annotated[str, Option(metavar="photograph|eye|visit", help="What is counted.")]
+Target = Annotated[
+    str | None,
+    Option(
+        metavar="exudates|maculopathy|referral",
+        help="What is asked. By default exudates if they are labelled, else referral.",
+    ),
+]
+JsonFile = Annotated[str | None, Option("--json", metavar="FILE", help="Write the measures.")]
 Since = Annotated[
     str | None, Option(metavar="DATE", help="Only what was screened since, as in 2027-01-31.")
 ]
@@ -63,11 +73,24 @@ PerformanceReport = Annotated[
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    parsed: dict[str, str] = {}
-    for text in given or ():
+    parsed = _values_by_name(option, given)
+    for name, values in parsed.items():
+        if len(values) > 1:
+            raise UsageError(f"{option} gives {name} two values, and it can have only one.")
+    return {name: values[0] for name, values in parsed.items()}
+
+
+def conditions(given: list[str] | None) -> dict[str, str | list[str]]:
+    """`--where`. A column that is given several times may have any of exactly those values."""
+    parsed = _values_by_name("--where", given)
+    return {name: values if values[1:] else values[0] for name, values in parsed.items()}
+
+
+def _values_by_name(option: str, given: list[str] | None) -> dict[str, list[str]]:
+    parsed: dict[str, list[str]] = {}
+    for text in dict.fromkeys(given or ()):
         name, equals, value = text.partition("=")
         if not (name.strip() and equals):
             raise UsageError(f"{option} takes NAME=VALUE, not {text!r}.")
-        if parsed.setdefault(name.strip(), value) != value:
-            raise UsageError(f"{option} gives {name} two values, and it can have only one.")
+        parsed.setdefault(name.strip(), []).append(value)
     return parsed

@@ -1,116 +1,81 @@
-"""Measuring one run against the ground truth, and storing the measures."""
+"""Measuring one run's pixels and lesions against the outlines, and storing an evaluation."""
 
 import json
 import math
-from collections import Counter
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from exudask.execution.engine import Engine
-from exudask.learning.labelled import Labelled
+from exudask.learning.counted import groups_of, once_each, seen_in_training
+from exudask.lesion_types import EXUDATES
 from exudask.metrics.lesions import lesion_counts, without_gaps
 from exudask.metrics.ranking import level_counts
-from exudask.metrics.scorecard import (
-    LESION_THRESHOLDS,
-    PixelCounts,
-    PixelScorecard,
-    photograph_measures,
-)
+from exudask.metrics.scorecard import LESION_THRESHOLDS, PixelCounts, PixelScorecard
 from exudask.models.model import Model
 from exudask.retina.frame import in_field
 from exudask.retina.lesions import LEVELS, original_mask
 from exudask.store import sections
-from exudask.store.runs import Run
+from exudask.store.batch import Row
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
-from exudask.study.catalogue import Item
-from exudask.study.items import frame_of, is_outlined, levels_of, truth_of
+from exudask.study.catalogue import Catalogue, Item
+from exudask.study.items import frame_of, is_outlined, levels_of, mask_level_of, truth_of
+from exudask.study.targets import flags
 
 
-def measure_run(
-    writer: Writer,
-    engine: Engine,
-    run: Run,
-    model: Model,
-    labelled: list[Labelled],
-    known: set[str],
-    by: str | None,
-) -> dict[str, Any]:
-    """`known` are the groups that the model has seen, which are left out."""
-    new = [photo for photo in labelled if photo.group not in known]
-    measures = _of_photographs(new)
-    measures |= {"method": run.method, "validation": dict(model.validation)}
-    measures["counts"]["left_out"] = len(labelled) - len(new)
-    strata: dict[str, list[Labelled]] = {}
-    for photo in new if by else ():
-        strata.setdefault(photo.stratum or "(empty)", []).append(photo)
-    measures |= {
-        "by_column": by,
-        "by": {value: _of_photographs(strata[value]) for value in sorted(strata)},
-    }
+def outlined_rows(catalogue: Catalogue, chosen: pd.Index, lesion_type: str) -> pd.DataFrame:
+    """The `chosen` rows whose every pixel's truth is known. Copies of a picture count once.
 
-    outlined = [photo for photo in new if _status(photo.item) == "ok" and is_outlined(photo.item)]
-    # Without a single outline, the pixels would all be negatives, and say nothing.
-    outlined *= any(photo.has_exudates for photo in outlined)
-    scorecard, rows = PixelScorecard(), []
-    tasks = (partial(count_pixels, writer, photo.item) for photo in outlined)
-    for photo, counts in zip(
-        outlined, engine.map(tasks, "count pixels", len(outlined)), strict=True
-    ):
-        scorecard.add(photo.group, counts)
+    There are none without a single outline, since pixels that are all negatives say nothing.
+    """
+    table, grades = catalogue.table, catalogue.grades
+    if lesion_type == EXUDATES:
+        masked = flags(grades["masked"])
+        drawn, healthy = masked & flags(table["label"] == "yes"), flags(table["label"] == "no")
+    else:
+        ids = catalogue.store.table(f"{sections.MASKS}/{lesion_type}")["photo_id"].to_pandas()
+        drawn = masked = flags(table["photo_id"].isin(ids))
+        healthy = flags(grades["retinopathy"] == 0)
+    wanted = table.index.isin(chosen)
+    wanted &= (drawn | healthy) & (drawn & wanted).any()
+    rows = table.assign(DRAWN=drawn, MASKED=masked)[wanted]
+    rows = rows[np.array([is_outlined(item, lesion_type) for item in catalogue.items(rows)], bool)]
+    return rows[once_each(rows, flags(rows["MASKED"]))]
+
+
+def measure_pixels(
+    catalogue: Catalogue, engine: Engine, model: Model, chosen: pd.Index, lesion_type: str
+) -> tuple[dict[str, Any], list[Row]]:
+    """`pixels` and `lesions` of judged photographs new to the model, and each one's row."""
+    table = catalogue.table
+    counted = (table["status"] == "ok") & ~seen_in_training(table, model.trained_on)
+    rows = outlined_rows(catalogue, chosen[flags(counted[chosen])], lesion_type)
+    scorecard, each, items = PixelScorecard(), [], list(catalogue.items(rows))
+    tasks = (partial(count_pixels, catalogue.store, item, lesion_type) for item in items)
+    results = engine.map(tasks, "count pixels", len(items))
+    for item, group, counts in zip(items, groups_of(rows), results, strict=True):
+        scorecard.add(str(group), counts)
         confusion = dict(zip(("tp", "fp", "fn", "tn"), counts.confusion.tolist(), strict=True))
         # By the mask's checksum, a report knows whether these counts still hold.
-        counted = {name: (photo.item.truth or {})[name] for name in ("photo_id", "crc32")}
-        rows.append({"photo_id": counted["photo_id"], "mask_crc32": counted["crc32"], **confusion})
-    measures |= scorecard.measures()
-
-    section = f"{sections.METRICS}/{run.name}"
-    summary = writer.write(
-        sections.EVALUATIONS, [{"run": run.name, "summary": json.dumps(measures)}]
-    )
-    writer.commit(summary + writer.write(section, rows), drop=writer.state.in_section(section))
-    return measures
+        checksum = (item.truth or {}).get("crc32")
+        each.append({"photo_id": item.photo["photo_id"], "mask_crc32": checksum, **confusion})
+    return scorecard.measures(), each
 
 
-def _status(item: Item) -> str:
-    return "failed" if item.photo["error"] else item.result["status"] if item.result else "pending"
+def store_measures(writer: Writer, run: str, measures: dict[str, Any], each: list[Row]) -> None:
+    """Those of exudates, over all photographs. Reports show them."""
+    section = f"{sections.METRICS}/{run}"
+    summary = writer.write(sections.EVALUATIONS, [{"run": run, "summary": json.dumps(measures)}])
+    writer.commit(summary + writer.write(section, each), drop=writer.state.in_section(section))
 
 
-def _of_photographs(photos: list[Labelled]) -> dict[str, Any]:
-    statuses = Counter(_status(photo.item) for photo in photos)
-    judged = [
-        (photo, result)
-        for photo in photos
-        if (result := photo.item.result) and result["status"] == "ok"
-    ]
-    counts = {
-        "judged": len(judged),
-        "with_exudates": sum(photo.has_exudates for photo, _ in judged),
-    }
-    counts |= {
-        "ungradable": statuses["ungradable"],
-        "failed": statuses["failed"] + statuses["pending"],
-    }
-    counts["unjudged_with_exudates"] = (
-        sum(photo.has_exudates for photo in photos) - counts["with_exudates"]
-    )
-    if not judged:
-        return {"counts": counts, "photographs": None}
-    scores, found = (
-        np.array([result[name] for _, result in judged]) for name in ("score", "exudates_found")
-    )
-    positive = np.array([photo.has_exudates for photo, _ in judged])
-    groups = [photo.group for photo, _ in judged]
-    return {"counts": counts, "photographs": photograph_measures(scores, found, positive, groups)}
-
-
-def count_pixels(store: Snapshot, item: Item) -> PixelCounts:
-    assert item.result
-    small, transform = levels_of(store, item)
-    truth, levels = truth_of(store, item), transform.to_original(small)
-    mask = original_mask(small, item.result["mask_level"], transform)
+def count_pixels(store: Snapshot, item: Item, lesion_type: str = EXUDATES) -> PixelCounts:
+    small, transform = levels_of(store, item, lesion_type)
+    truth, levels = truth_of(store, item, lesion_type), transform.to_original(small)
+    mask = original_mask(small, mask_level_of(item, lesion_type), transform)
     field = in_field(frame_of(store, item, transform.side)[0]).view(np.uint8) * np.uint8(255)
     counts = level_counts(levels, truth, (transform.to_original(field) >= 128) | mask)
     tp = np.count_nonzero(mask & truth)

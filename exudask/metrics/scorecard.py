@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from exudask.arrays import Array
 from exudask.metrics import ranking
 from exudask.metrics.confusion import confusion_measures, ratio
+from exudask.metrics.intervals import share
 
 #: The probabilities at which lesions are counted, besides the run's own masks.
 LESION_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -80,37 +80,11 @@ class PixelScorecard:
         pixels |= {"intervals": _intervals(resampled), "curve": ranking.curve(self._pooled)}
         lesions: dict[str, Any] = own | {"lesions": int(self._lesions[0, 0])}
         lesions["intervals"] = _intervals(_lesion_measures(*drawn[:, 4:8].T))
+        touched = share(blocks[:, 5], blocks[:, 4])
+        lesions["intervals"]["sensitivity"] = touched and [touched.low, touched.high]
         lesions["curve"] = {name: [point[name] for point in fixed] for name in own}
         lesions["curve"]["threshold"] = list(LESION_THRESHOLDS)
         return {"pixels": pixels, "lesions": lesions}
-
-
-def photograph_measures(
-    scores: Array, found: Array, positive: Array, groups: Sequence[str]
-) -> dict[str, Any]:
-    """AUC, sensitivity and specificity of judged photographs, with intervals over their groups."""
-    names, group_of = np.unique(np.asarray(groups, str), return_inverse=True)
-    cell = np.where(positive, np.where(found, 0, 2), np.where(found, 1, 3))
-    rank = np.unique(scores, return_inverse=True)[1]
-    levels = int(rank.max(initial=0)) + 1
-    place = rank + levels * np.asarray(positive, int)
-
-    def measure(weights: Array) -> dict[str, Array]:
-        decided = confusion_measures(*np.bincount(cell, weights, 4))
-        auc = ranking.roc_auc(np.bincount(place, weights, 2 * levels).reshape(2, -1))
-        return {"auc": auc} | {
-            name: decided[name] for name in ("sensitivity", "specificity", "ppv")
-        }
-
-    result = dict(
-        zip(("tp", "fp", "fn", "tn"), np.bincount(cell, minlength=4).tolist(), strict=True)
-    )
-    result |= _plain(measure(np.ones(len(scores))))
-    draw = _drawer(len(names))
-    trials = [measure(draw()[group_of]) for _ in range(RESAMPLES)]
-    resampled = {name: np.array([trial[name] for trial in trials]) for name in trials[0]}
-    curve = ranking.curve(ranking.score_counts(scores, positive))
-    return result | {"intervals": _intervals(resampled), "curve": curve}
 
 
 def _pixel_measures(confusion: Array, counts: Array) -> dict[str, Array]:
@@ -125,24 +99,19 @@ def _lesion_measures(true: Any, found: Any, false: Any, photographs: Any) -> dic
     return {"sensitivity": ratio(found, true), "false_per_photograph": ratio(false, photographs)}
 
 
-def _drawer(count: int) -> Callable[[], Array]:
-    """Each call says how often each of `count` groups is drawn in one bootstrap resample."""
-    rng = np.random.default_rng(0)
-    return lambda: np.bincount(rng.integers(0, max(count, 1), count), minlength=count)
-
-
 def _draws(count: int) -> Array:
-    draw = _drawer(count)
-    return np.array([draw() for _ in range(RESAMPLES)], float)
+    """(resample, group): how often each of `count` groups is drawn in each bootstrap resample."""
+    return np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES).astype(float)
 
 
 def _intervals(resampled: dict[str, Array]) -> dict[str, list[float] | None]:
-    """The middle 95 % of the resamples in which a measure is defined."""
+    """The middle 95 % of the resamples in which a measure is defined.
+
+    Resamples that all agree show only that there was too little to resample, so they give none.
+    """
     defined = {name: values[np.isfinite(values)] for name, values in resampled.items()}
-    return {
-        name: np.percentile(v, [2.5, 97.5]).tolist() if v.size else None
-        for name, v in defined.items()
-    }
+    ends = {name: np.percentile(v, [2.5, 97.5]).tolist() for name, v in defined.items() if v.size}
+    return dict.fromkeys(resampled) | {n: e for n, e in ends.items() if not math.isclose(*e)}
 
 
 def _plain(measures: dict[str, Any]) -> dict[str, Any]:

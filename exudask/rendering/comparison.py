@@ -8,12 +8,17 @@ import pandas as pd
 PIXELS_COUNTED = (
     "Pixels are those inside the field of view, and outlined ones outside it, at original size, "
     "in the judged photographs that have a mask or are labelled as having no exudates. "
-    "Brackets are 95 % bootstrap intervals over patients where known, else over photographs."
+    "Brackets are 95 % intervals over patients where known, else over photographs."
+)
+AUDIT_COUNTED = (
+    "In the audit, whatever was not judged counts as referred, and cleared is the share that "
+    "graders need not see. Brackets are 95 % intervals over patients where known."
 )
 _NAMES = {"ppv": "PPV", "plr": "PLR", "auc": "ROC AUC", "dice": "Dice", "youden": "Youden's index"}
 _NAMES |= {"aupr_11": "AUPR, 11 thresholds", "aupr_33": "AUPR, 33 thresholds"}
 _NAMES |= {name: name.upper() for name in ("tp", "fp", "fn", "tn")}
-_NAMES |= {"left_out": "left out: trained on", "lesions": "true lesions"}
+_NAMES |= {"left_out": "left out: trained on", "lesions": "true lesions", "npv": "NPV"}
+_NAMES |= {"ungradable_yet_cleared": "of those, cleared"}
 _LAST = ("tp", "fp", "fn", "tn")
 
 
@@ -27,28 +32,30 @@ def comparison_table(runs: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(table, index=index)
 
 
-def _cells(measures: Mapping[str, Any]) -> dict[tuple[str, str], str]:
-    sections = {"photographs": measures["counts"] | (measures["photographs"] or {})}
-    for value, part in measures["by"].items():
-        sections[f"{measures['by_column']} = {value}"] = part["counts"] | (
-            part["photographs"] or {}
-        )
-    if pixels := measures["pixels"]:
-        pooled = {"photographs": pixels["photographs"], "intervals": pixels["intervals"]}
-        sections["pixels, pooled"] = pooled | pixels["pooled"]
-        sections["pixels, mean over photographs"] = pixels["mean"]
-        sections["lesions"] = measures["lesions"]
-    return {
-        (section, _NAMES.get(name, name.replace("_", " "))): _cell(
-            values[name], values.get("intervals", {}).get(name)
-        )
-        for section, values in sections.items()
-        for name in sorted(values, key=lambda name: name in _LAST)
-        if not isinstance(values[name], dict)
+def grade_table(audit: Mapping[str, Any]) -> pd.DataFrame:
+    """An audit's counts of each grade and result, as text."""
+    counts = pd.DataFrame.from_dict(audit["grades"], orient="index")
+    return counts.map("{:,}".format).rename_axis("graders' grade")
+
+
+def threshold_table(audit: Mapping[str, Any]) -> pd.DataFrame:
+    """What each threshold would come to, as text."""
+    rows = {
+        f"{row['threshold']:.3g}{' (in use)' * (row['threshold'] == audit['threshold'])}": {
+            name: figure(row, name) for name in row["intervals"]
+        }
+        for row in audit["thresholds"]
     }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("threshold")
 
 
-def _cell(value: float | None, interval: list[float] | None) -> str:
+def title_of(name: str) -> str:
+    return _NAMES.get(name, name.replace("_", " "))
+
+
+def figure(values: Mapping[str, Any], name: str) -> str:
+    """One of some measures, with its interval if it has one."""
+    value, interval = values[name], values.get("intervals", {}).get(name)
     if value is None:
         return "-"
     if isinstance(value, int):
@@ -56,3 +63,32 @@ def _cell(value: float | None, interval: list[float] | None) -> str:
     digits = 1 if value >= 10 else 4 if 0 < value < 0.01 or 0.99 < value < 1 else 3
     low_high = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
     return f"{value:.{digits}f}{low_high}"
+
+
+def _cells(measures: Mapping[str, Any]) -> dict[tuple[str, str], str]:
+    sections = {}
+    if "counts" in measures:
+        sections["photographs"] = measures["counts"] | (measures.get("photographs") or {})
+    by = measures.get("by_each") or {measures.get("by_column"): measures.get("by", {})}
+    for column, parts in by.items():
+        for value, part in parts.items():
+            sections[f"{column} = {value}"] = part["counts"] | (part["photographs"] or {})
+    if audit := measures.get("audit"):
+        parts = {f"audit of {audit['level']}s for {audit['target']}": audit}
+        for column, values in audit["by"].items() if "counts" not in measures else ():
+            parts |= {f"{column} = {value}": part for value, part in values.items()}
+        for title, part in parts.items():
+            sections[title] = part["counts"] | {
+                name: part[name] for name in (*part["intervals"], *_LAST, "intervals")
+            }
+    if pixels := measures.get("pixels"):
+        pooled = {"photographs": pixels["photographs"], "intervals": pixels["intervals"]}
+        sections["pixels, pooled"] = pooled | pixels["pooled"]
+        sections["pixels, mean over photographs"] = pixels["mean"]
+        sections["lesions"] = measures["lesions"]
+    return {
+        (section, title_of(name)): figure(values, name)
+        for section, values in sections.items()
+        for name in sorted(values, key=lambda name: name in _LAST)
+        if not isinstance(values[name], dict)
+    }

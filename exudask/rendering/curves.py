@@ -19,6 +19,7 @@ _PLOTS = {
     ),
     "pixel-roc": ("pixels", "Pixels: ROC", _RATE, ("recall", "sensitivity")),
     "photograph-roc": ("photographs", "Photographs: ROC", _RATE, ("recall", "sensitivity")),
+    "audit-roc": ("audit", "Audit: ROC", _RATE, ("recall", "sensitivity")),
     "lesions": (
         "lesions",
         "Lesions",
@@ -35,8 +36,9 @@ def draw_curves(runs: Mapping[str, Mapping[str, Any]]) -> dict[str, Figure]:
         figure = Figure((5, 4.2), layout="constrained")
         axes = figure.add_subplot(title=title, xlabel=x_label, ylabel=y_label, ylim=(0, 1.02))
         for index, (run, measures) in enumerate(runs.items()):
-            curve = (measures[level] or {}).get("curve")
-            if curve and curve[x]:
+            curve = (measures.get(level) or {}).get("curve")
+            repeated = level == "audit" and "photographs" in measures
+            if curve and curve[x] and not repeated:
                 style = {
                     "color": _COLOURS[index % len(_COLOURS)],
                     "linestyle": _DASHES[index % len(_DASHES)],

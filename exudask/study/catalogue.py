@@ -17,10 +17,10 @@ from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from exudask.study.decisions import run_results
 from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
-from exudask.study.readings import with_marks
 from exudask.study.pseudonyms import is_pseudonymised, with_stand_ins
+from exudask.study.readings import with_marks
 from exudask.study.results_table import results_table
-from exudask.study.selection import as_text, rows_since, rows_where
+from exudask.study.selection import Where, as_text, rows_matching, rows_since
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,15 @@ class Catalogue:
         photos: pa.Table | None = None,
         brief: bool = False,
         marks: bool = True,
+        patient_column: str | None = None,
     ) -> None:
         """`brief` reads only what `status` and `counts` need. `photos` are its `live_photos`.
 
         Without `marks`, the labels are the stored ones alone, and none comes from readers' marks.
+        `patient_column` is the column that fills the table's `patient`.
         """
         self.store, self._brief, self._marks = store, brief, marks
+        self._patient_column = patient_column
         self.run = find_run(store, run=run) if run else None
         self.listing_unfinished = store.state.listing_unfinished
         # The queue first: if a writer moves on meanwhile, its files turn up among the photographs.
@@ -105,7 +108,9 @@ class Catalogue:
     def counts(self) -> dict[str, int]:
         counts = _tally(self.status)
         counts["pending"] += self.unread.num_rows
-        return counts | {"flagged": pc.sum(self.results["exudates_found"], min_count=0).as_py()}
+        for name, column in {"flagged": "exudates_found", "referred": "referral_suggested"}.items():
+            counts[name] = pc.sum(self.results[column], min_count=0).as_py()
+        return counts
 
     def outcomes(self, photo_ids: pa.ChunkedArray) -> dict[str, int]:
         """How many of these photographs were screened, and were flagged, ungradable or failed."""
@@ -128,11 +133,21 @@ class Catalogue:
             self.status,
             self.unread,
             self.run and self.run.name,
+            self._patient_column,
         )
 
-    def select(self, where: Mapping[str, str] | None = None, since: object = None) -> pd.DataFrame:
+    @cached_property
+    def grades(self) -> pd.DataFrame:
+        """Beside `table`: graders' codes as numbers or NaN, and whether a row is `masked`."""
+        truth = self.truth.select(["retinopathy", "maculopathy", "referable"])
+        truth = truth.append_column("masked", pc.greater(self.truth["length"], 0))
+        numbers = truth.cast(pa.schema(dict.fromkeys(truth.column_names, pa.float32())))
+        grades = numbers.to_pandas().reindex(self.table.index)
+        return grades.assign(masked=grades["masked"] == 1)
+
+    def select(self, where: Where | None = None, since: object = None) -> pd.DataFrame:
         """The rows with these values, and screened since that time, or never screened."""
-        table = rows_where(self.table, where or {})
+        table = rows_matching(self.table, where or {})
         if since is None:
             return table
         return rows_since(table, since, self.photos["ingested_at"].to_pandas())

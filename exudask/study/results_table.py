@@ -2,13 +2,20 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.json
 
+from exudask.arrays import Array
 from exudask.inputs.locations import printable
+from exudask.inputs.visit_columns import read_patient
 from exudask.store import sections
-from exudask.study.visit_columns import with_visit_columns
+from exudask.study.filing import misfiled
+from exudask.study.photographs import superseded
+from exudask.study.selection import as_text, column_named
+from exudask.study.visit_columns import read_cells, with_visit_columns
 
 RESULT_COLUMNS = [
     *("photo_id", "source", "uri", "sha256", "run", "screened_at", "status", "reason", "score"),
@@ -17,6 +24,7 @@ RESULT_COLUMNS = [
     *("duplicate_of", "laterality", "camera", "label"),
     *("referral_score", "referral_suggested", "haemorrhage_count", "microaneurysm_count"),
     *("soft_exudate_count", "quality_score", "laterality_seen", "patient", "eye", "taken_at"),
+    *("superseded", "misfiled"),
 ]
 #: Those that come from a run, and say nothing of the photograph itself.
 FOUND_COLUMNS = {
@@ -36,6 +44,7 @@ def results_table(
     status: pa.ChunkedArray,
     unread: pa.Table,
     run: str | None,
+    patient_column: str | None = None,
 ) -> pd.DataFrame:
     """The first four are aligned, and `unread` holds the queue's files. Sorted by source."""
     columns = {name: results[name] for name in RESULT_COLUMNS if name in results.column_names}
@@ -52,15 +61,41 @@ def results_table(
     table[text] = table[text].fillna("")
     table["run"] = run or ""
     table["source"] = _shown_sources(table)
-    table["uri"] = table["uri"].mask(table["pseudonym"] != "", "")
-    signed = table["uri"].str.contains("://.*[?@#]")  # A URL may carry credentials.
-    table.loc[signed, "uri"] = table["uri"][signed].map(printable)
-    table = table.sort_values(["source", "photo_id"])
-    table["duplicate_of"] = _duplicates(table)
-    given = pa.chunked_array([*photos["columns"].chunks, *unread["columns"].chunks], pa.string())
-    carried = _expand(given).combine_first(_expand(truth["columns"]))
-    table, carried = with_visit_columns(table[RESULT_COLUMNS], carried)
-    return _with_carried(table, carried)
+    table["uri"] = _shown_uris(table)
+    order = _in_order(table)
+    table["duplicate_of"] = _duplicates(table, order)
+    table, carried = with_visit_columns(table, _carried(photos, unread, truth))
+    added = _as_shown(table, carried)
+    if patient_column is not None:
+        chosen = (whole := table.assign(**added))[column_named(whole, patient_column)]
+        table["patient"] = read_cells(as_text(chosen), read_patient)
+    table["superseded"] = _superseded(table, photos)
+    table["misfiled"] = problem = misfiled(table)
+    if (problem != "").any():
+        both = (table["reason"] != "") & (problem != "")
+        table["reason"] = table["reason"].mask(both, table["reason"] + "; ") + problem
+    return table[RESULT_COLUMNS].assign(**added).take(order)
+
+
+def _in_order(table: pd.DataFrame) -> Array:
+    keys = pa.table({name: table[name] for name in ("source", "photo_id")}).combine_chunks()
+    return np.asarray(
+        pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]), int
+    )
+
+
+def _shown_uris(table: pd.DataFrame) -> pd.Series:
+    uris = table["uri"].mask(table["pseudonym"] != "", "")
+    signed = uris.str.contains("://.*[?@#]")  # A URL may carry credentials.
+    return uris.mask(signed, uris[signed].map(printable)) if signed.any() else uris
+
+
+def _superseded(table: pd.DataFrame, photos: pa.Table) -> Array:
+    """With no patient, a name that is used again may be somebody else's."""
+    read = table[: photos.num_rows]
+    visit = map(pa.array, (read["patient"], read["eye"], read["taken_at"].dt.normalize()))
+    stale = superseded(photos, *visit) & np.asarray(read["patient"] != "")
+    return np.pad(stale, (0, len(table) - len(read)))
 
 
 def _shown_sources(table: pd.DataFrame) -> pd.Series:
@@ -70,7 +105,9 @@ def _shown_sources(table: pd.DataFrame) -> pd.Series:
     if paged.any():
         sources[paged] += "#" + (table["page"][paged] + 1).astype(str)
     read = sources[table["photo_id"] != ""]
-    clashing = table.assign(source=sources).loc[read.index[read.duplicated(keep=False)]]
+    if not (clashes := read.duplicated(keep=False)).any():
+        return sources
+    clashing = table[["sha256", "photo_id"]].assign(source=sources).loc[read.index[clashes]]
     twins = clashing.duplicated(["source", "sha256"], keep=False) | (clashing["sha256"] == "")
     tags = clashing["sha256"].mask(twins, clashing["photo_id"]).str[:8]
     parts = clashing["source"].str.extract(r"(?s)^(.*?)(\.[A-Za-z0-9]{1,5})?$").fillna("")
@@ -78,26 +115,51 @@ def _shown_sources(table: pd.DataFrame) -> pd.Series:
     return sources
 
 
-def _duplicates(table: pd.DataFrame) -> pd.Series:
-    """For each later copy of the same picture, the first one's source."""
-    read = table[(table["sha256"] != "") & (table["status"] != "failed")]
-    copies = read[read["sha256"].duplicated(keep=False)]
+def _duplicates(table: pd.DataFrame, order: Array) -> pd.Series:
+    """For each later copy of the same picture, the source of the first one in that `order`."""
+    read = (table["sha256"] != "") & (table["status"] != "failed")
+    copied = np.asarray(read & table["sha256"].duplicated(keep=False))
+    copies = table[["sha256", "page", "source"]].take(order[copied[order]])
     first = copies.groupby(["sha256", "page"])["source"].transform("first")
     return first[first != copies["source"]].reindex(table.index, fill_value="").astype(str)
 
 
-def _expand(documents: pa.ChunkedArray) -> pd.DataFrame:
-    present = documents.to_pandas().replace("", None).dropna()
-    return pd.DataFrame(json.loads(f"[{','.join(present)}]"), index=present.index)
+def _carried(photos: pa.Table, unread: pa.Table, truth: pa.Table) -> pd.DataFrame:
+    """The user's own columns. Those of a table of paths come before those of a table of labels."""
+    nothing = pa.nulls(unread.num_rows, pa.string())
+    listed = _expand([*photos["columns"].chunks, *unread["columns"].chunks])
+    labelled = _expand([*truth["columns"].chunks, nothing])
+    columns = {
+        name: pc.coalesce(*(each[name] for each in (listed, labelled) if name in each), "")
+        for name in listed | labelled
+    }
+    rows = pd.RangeIndex(photos.num_rows + unread.num_rows)
+    return pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, rows)
 
 
-def _with_carried(table: pd.DataFrame, carried: pd.DataFrame) -> pd.DataFrame:
+def _expand(chunks: list[pa.Array]) -> dict[str, pa.ChunkedArray]:
+    """Columns of text, from a JSON object or nothing for each row."""
+    encoded = pa.chunked_array(chunks, pa.string()).combine_chunks().dictionary_encode()
+    documents = pc.if_else(pc.equal(encoded.dictionary, ""), "{}", encoded.dictionary)
+    if not len(documents):
+        return {}
+    lines = pc.binary_join(pa.ListArray.from_arrays([0, len(documents)], documents), "\n")
+    names = list(json.loads(documents[0].as_py()))
+    while True:
+        # Arrow would guess at the type of a column that it is not told of.
+        options = pyarrow.json.ParseOptions(pa.schema(dict.fromkeys(names, pa.string())))
+        read = pyarrow.json.read_json(pa.BufferReader(lines[0].as_buffer()), None, options)
+        if read.column_names == names:
+            return {name: read[name].take(encoded.indices) for name in names}
+        names = read.column_names
+
+
+def _as_shown(table: pd.DataFrame, carried: pd.DataFrame) -> dict[str, pd.Series]:
     """A user's column fills in the camera or eye, and otherwise never hides one of ours."""
     added = {}
-    for name in carried.columns:
-        values = carried[name].reindex(table.index).fillna("")
+    for name, values in carried.items():
         if name in ("laterality", "camera"):
             added[name] = values.mask(values == "", table[name])
         else:
             added[f"given_{name}" if name in RESULT_COLUMNS else name] = values
-    return table.assign(**added)
+    return added

@@ -5,8 +5,9 @@ from sklearn import metrics
 
 from exudask.metrics import ranking
 from exudask.metrics.confusion import confusion_measures
+from exudask.metrics.decisions import photograph_measures
 from exudask.metrics.lesions import lesion_counts
-from exudask.metrics.scorecard import PixelCounts, PixelScorecard, photograph_measures
+from exudask.metrics.scorecard import PixelCounts, PixelScorecard
 
 # Table 1 of Sopharak et al. (2009): TP, FP, FN, TN; sensitivity, specificity, PPV, PLR, accuracy.
 TABLE_1 = [
@@ -126,4 +127,5 @@ def test_intervals_are_over_patients_and_as_wide_as_theory_says():
     copies = [
         np.tile(each, 4) for each in (scores, scores > 0.75, positive, np.arange(400).astype(str))
     ]
-    assert photograph_measures(*copies)["intervals"] == alone["intervals"]
+    for name, interval in photograph_measures(*copies)["intervals"].items():
+        assert interval == pytest.approx(alone["intervals"][name], abs=0.002)
