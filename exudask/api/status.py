@@ -114,6 +114,7 @@ def status_in(catalogue: Catalogue) -> Status:
         outlined=pc.count(catalogue.truth["length"]).as_py(),
         listing_unfinished=catalogue.listing_unfinished,
         damaged=None,
+        repaired=(),
     )
 
 
