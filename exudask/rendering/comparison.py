@@ -49,6 +49,28 @@ def threshold_table(audit: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("threshold")
 
 
+def paired_table(audit: Mapping[str, Any]) -> pd.DataFrame:
+    """Two runs' measures of the same cases, and their difference, as text."""
+    parts = {"A": audit["a"], "B": audit["b"], "B − A": audit["difference"]}
+    rows = {
+        title_of(name): {title: figure(part, name) for title, part in parts.items()}
+        for name in audit["difference"]["intervals"]
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def change_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `Comparison.table` as text, with each decision's change in one cell."""
+    text = rows.astype("string").fillna("-")
+    names = text[[name for name in ("source", "patient", "date", "eye") if name in text]]
+    changes = {}
+    for name in ("status", "exudates_found", "dme_grade", "referral_suggested"):
+        if f"{name}_a" in text:
+            a, b = (text[f"{name}_{run}"].replace({"True": "yes", "False": "no"}) for run in "ab")
+            changes[name] = a.mask(a != b, a + " → " + b)
+    return pd.DataFrame(changes).set_axis(names.agg(" ".join, axis=1))
+
+
 def title_of(name: str) -> str:
     return _NAMES.get(name, name.replace("_", " "))
 
@@ -60,7 +82,7 @@ def figure(values: Mapping[str, Any], name: str) -> str:
         return "-"
     if isinstance(value, int):
         return f"{value:,}"
-    digits = 1 if value >= 10 else 4 if 0 < value < 0.01 or 0.99 < value < 1 else 3
+    digits = 1 if value >= 10 else 4 if 0 < abs(value) < 0.01 or 0.99 < value < 1 else 3
     low_high = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
     return f"{value:.{digits}f}{low_high}"
 

@@ -51,6 +51,11 @@ def by_eye(table: pd.DataFrame, chosen: pd.Index | None = None) -> pd.DataFrame:
     return _showing(summary.eyes[columns], summary.groups.eye[is_eye], table[[]][is_eye], chosen)
 
 
+def eyes_by_visit(table: pd.DataFrame) -> pd.DataFrame:
+    """Every visit's eyes, numbered as `Visits.eye` does. An absent one has no `photographs`."""
+    return _Summary(table, Visits(table)).eyes
+
+
 def by_patient(table: pd.DataFrame, chosen: pd.Index | None = None) -> pd.DataFrame:
     """A row for each patient, as of the latest visit."""
     summary = _Summary(table, Visits(table, latest=True))
