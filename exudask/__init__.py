@@ -12,6 +12,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from exudask import estimators
+    from exudask.api.compare import compare
     from exudask.api.demo import demo
     from exudask.api.detect import detect
     from exudask.api.evaluate import evaluate
@@ -37,6 +38,7 @@ __all__ = [
     "Study",
     "UsageError",
     "__version__",
+    "compare",
     "demo",
     "detect",
     "estimators",

@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 import exudask
+from exudask.cli.compare import compare
 from exudask.cli.demo import demo
 from exudask.cli.evaluate import evaluate
 from exudask.cli.exits import WRONG_USAGE
@@ -19,7 +20,7 @@ from exudask.cli.terminal import say
 from exudask.cli.train import train
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, screen, ingest, train, evaluate, export, report, status, forget):
+for command in (demo, screen, ingest, train, evaluate, compare, export, report, status, forget):
     app.command()(command)
 
 
