@@ -1,4 +1,4 @@
-"""From what a user names (folders, files, globs, URLs, tables of paths) to the files meant."""
+"""From what a user names (folders, files, globs, URLs, tables, zarr arrays) to the files meant."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 
 from exudask.errors import StorageError, UsageError
-from exudask.inputs import formats, locations
+from exudask.inputs import formats, locations, zarr_listing
 from exudask.inputs.folders import list_folder
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import locate, printable
@@ -63,7 +63,11 @@ def discover(
         elif facts.kind == "folder" and not (
             locations.is_web(address) and formats.has_picture_extension(name)
         ):
-            streams.append(walk(address))
+            may_be_zarr = not (read_exports or locations.is_web(address))
+            if may_be_zarr and zarr_listing.is_zarr(address):
+                streams.append(zarr_listing.named_images(address, title, counts))
+            else:
+                streams.append(walk(address))
         else:
             streams.append(_file(address, facts, walk))
     return chain.from_iterable(streams)

@@ -28,6 +28,8 @@ class Found:
     #: "L", "R", or empty where unknown.
     eye: str = ""
     taken_at: datetime | None = None
+    #: How many of the next images share its chunks of a zarr array, and so belong in its batch.
+    followers: int = 0
 
 
 def found(address: str, source: str, root: str, facts: Facts | str) -> Found:

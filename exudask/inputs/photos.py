@@ -7,7 +7,7 @@ from datetime import datetime
 from PIL import ExifTags, JpegImagePlugin
 
 from exudask.arrays import Array
-from exudask.inputs import colours, formats
+from exudask.inputs import colours, formats, plain_pixels
 from exudask.inputs.jpeg import Jpeg
 from exudask.inputs.pictures import (
     as_bad_photo,
@@ -98,6 +98,8 @@ def decode(
             colours.apply_profile(rgb, tags.get("ICCProfile"))
             return Decoded(rgb, *dicom.extent(tags)[:2], reduction)
         image = open_picture(data, index)[0]
+        if (plain := plain_pixels.unpack(data)) is not None:
+            return Decoded(plain, *image.size)
         size, orientation, reduction = displayed_size(image), orientation_of(image), 1
         if isinstance(image, JpegImagePlugin.JpegImageFile):
             jpeg = Jpeg(data)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from exudask.inputs import formats, locations
+from exudask.inputs import formats, locations, zarr_listing
 from exudask.inputs.folders import Entry, list_folder
 from exudask.inputs.found import Found, found
 from exudask.inputs.locations import Facts
@@ -44,7 +44,7 @@ class Walk:
         self.exclude = exclude
         self.passed_over = passed_over
         self.pattern = pattern
-        self.markers = ("zarr.json",) if read_exports else ("zarr.json", OUTPUT_MARKER)
+        self.read_exports = read_exports
         self.visited: set[str] = set()
 
     def __iter__(self) -> Iterator[Found]:
@@ -62,8 +62,13 @@ class Walk:
             problem = f"this folder cannot be listed: {locations.why_unreadable(error)}"
             yield found(folder, source, self.root, problem)
             return
-        if excluded or any(marker in entries for marker in self.markers):
+        is_zarr = any(name in entries for name in zarr_listing.METADATA)
+        if excluded or (is_zarr if self.read_exports else OUTPUT_MARKER in entries):
             self.passed_over["stores and exports"] += 1
+            return
+        if is_zarr:
+            if len(self.pattern) in places:
+                yield from zarr_listing.images_met(folder, source, self.passed_over)
             return
         for key in sorted(entries):
             name = key.removesuffix("/")
