@@ -74,6 +74,11 @@ class Method[Settings](ABC):
         given = {**model.settings, **(settings or {})}
         self.settings, self.cut_offs = read_settings(self.name, self.settings_type, given)
 
+    @classmethod
+    def default_model(cls) -> Model:
+        """What a method from another package runs with, unless it is given a model."""
+        return Model(cls.name)
+
     @property
     def lesion_types(self) -> tuple[str, ...]:
         """What it outlines, exudates first."""

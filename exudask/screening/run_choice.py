@@ -11,7 +11,7 @@ from exudask.inputs.locations import printable, to_address
 from exudask.methods.base import Method
 from exudask.methods.decision import Rule
 from exudask.methods.findings import SHARED_REVISION
-from exudask.methods.registry import DEFAULT_METHOD, load_method, method_names
+from exudask.methods.registry import DEFAULT_METHOD, has_method, load_method, method_names
 from exudask.models.model import Model, bundled
 from exudask.store.runs import Run, all_runs, find_run, hashed_name, stored_model
 from exudask.store.snapshot import Snapshot
@@ -99,7 +99,7 @@ def resume(store: Snapshot, run: Run) -> Method[Any]:
     with _loading:
         if run.name not in _loaded:
             method = None
-            if run.method in method_names():
+            if has_method(run.method):
                 method = load_method(run.method, stored_model(store, run), run.settings)
             if method is None or run_of(method).name != run.name:
                 raise ExudaskError(_cannot_continue(store, run))
@@ -110,8 +110,9 @@ def resume(store: Snapshot, run: Run) -> Method[Any]:
 def _cannot_continue(store: Snapshot, run: Run) -> str:
     method = run.method if run.method in method_names() else DEFAULT_METHOD
     location = shlex.quote(printable(to_address(store.backend.url)))
+    lack = "" if has_method(run.method) else f"No installed package has the method {run.method}. "
     return (
-        f"This exudask cannot continue the run {run.name}, which exudask {run.version} began. "
+        f"{lack}This exudask cannot continue the run {run.name}, which exudask {run.version} began. "
         "Its results stay readable. To screen the store with today's model, run: "
         f"exudask screen -o {location} --method {method} --make-current"
     )

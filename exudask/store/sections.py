@@ -29,13 +29,15 @@ RUNS = "runs"
 MASKS = "masks"
 METRICS = "metrics"
 FEATURES = "features"
+#: What users' own functions gave.
+MEASURES = "measures"
 #: Not a section: copies of many batches' tables, so that readers make few requests.
 INDEX = "index"
 
 #: What format 1 calls these columns.
 FORMER_NAMES = {"page": "frame", "pages": "frames"}
 
-NESTED = (FINDINGS, RUNS, MASKS, METRICS, FEATURES)
+NESTED = (FINDINGS, RUNS, MASKS, METRICS, FEATURES, MEASURES)
 #: The findings' columns for where each frame lies in its photograph.
 PLACEMENT = ("frame_left", "frame_top", "frame_step_x", "frame_step_y")
 
@@ -61,7 +63,7 @@ _FINDINGS = (
 
 _COLUMNS = {
     QUEUE: {**_PLACE, "source": _TEXT, "size": _INTEGER, "modified": _REAL}
-    | {"root": _TEXT, "problem": _TEXT},
+    | {"root": _TEXT, "problem": _TEXT, "followers": _INTEGER},
     PHOTOS: {"photo_id": _TEXT, "source": _TEXT, "sha256": _TEXT, **_PLACE}
     | {"page": _INTEGER, "pages": _INTEGER, "width": _INTEGER, "height": _INTEGER}
     | {"laterality": _TEXT, "camera": _TEXT, "error": _TEXT, "ingested_at": _TIME}
@@ -80,6 +82,9 @@ _COLUMNS = {
     MASKS: {"photo_id": _TEXT, **_BLOB},
     METRICS: {"photo_id": _TEXT} | dict.fromkeys(("tp", "fp", "fn", "tn", "mask_crc32"), _INTEGER),
     FEATURES: {"photo_id": _TEXT, "values": pa.list_(pa.field("element", _REAL))},
+    MEASURES: {"photo_id": _TEXT, "error": _TEXT}
+    | {"flags": pa.map_(_TEXT, _FLAG), "integers": pa.map_(_TEXT, _INTEGER)}
+    | {"reals": pa.map_(_TEXT, _REAL), "texts": pa.map_(_TEXT, _TEXT)},
 }
 FLAT = tuple(kind for kind in _COLUMNS if kind not in NESTED)
 
