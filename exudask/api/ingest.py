@@ -46,7 +46,7 @@ class Summary:
     def of(
         cls, done: Done, writer: Writer, run: str | None, truth: TruthSummary | None = None
     ) -> Summary:
-        counts, catalogue = done.counts, Catalogue(writer, run, brief=True)
+        counts, catalogue = done.counts, done.catalogue or Catalogue(writer, run, brief=True)
         if len(done.judged):
             counts += Counter(catalogue.outcomes(done.judged))
         status = status_in(catalogue)

@@ -26,6 +26,7 @@ from exudask.store.batch import Row, Written
 from exudask.store.rewrite import Rewrite, merges
 from exudask.store.runs import Run
 from exudask.store.writer import Writer
+from exudask.study.catalogue import Catalogue
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ class Done:
     judged: pa.ChunkedArray
     passed_over: Mapping[str, int]
     changed: tuple[Change, ...]
+    #: A brief one of the run as it is now, if the job happens to have made one.
+    catalogue: Catalogue | None
 
 
 class Coordinator:
@@ -60,11 +63,9 @@ class Coordinator:
         self._triage = Triage(
             writer, self._counts, retry_failed=plan.retry_failed, header_ids=plan.header_ids
         )
-        self._photos, known = Unscreened(), self._triage.known.photos
-        if plan.run:
-            self._photos.find(
-                writer, plan.run, known, only=plan.only, retry_failed=plan.retry_failed
-            )
+        self._photos = Unscreened(
+            writer, plan.run, self._triage.known, only=plan.only, retry_failed=plan.retry_failed
+        )
         self._files = FileFlow(
             writer, self._triage, plan.inputs, self._counts, in_process=engine.in_process
         )
@@ -91,7 +92,8 @@ class Coordinator:
             self._dispatcher.close(finished=self._idle)
         passed_over = dict(plan.inputs.passed_over) if plan.inputs else {}
         judged = pa.chunked_array(self._judged, pa.string())
-        return Done(self._counts, judged, passed_over, tuple(self._files.recorder.changes))
+        changed = tuple(self._files.recorder.changes)
+        return Done(self._counts, judged, passed_over, changed, self._photos.catalogue)
 
     @property
     def _waiting(self) -> int:
@@ -108,6 +110,8 @@ class Coordinator:
         if self._idle and not listing:
             if not self._tidy or self._triage.unread_headers:
                 self._tidy_up()
+            elif not self._photos.is_found:
+                self._photos.find()
             elif not self._listing.watch:
                 return False
             else:

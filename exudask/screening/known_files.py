@@ -9,11 +9,18 @@ import pyarrow.compute as pc
 from exudask.screening.details import BLANK
 from exudask.store import sections
 from exudask.store.batch import Row, Written
-from exudask.store.snapshot import Snapshot
-from exudask.study.photographs import ID_LENGTH, live_photos, with_latest_details
+from exudask.store.snapshot import Snapshot, last_of_each_key
+from exudask.study.photographs import (
+    ID_LENGTH,
+    file_ids,
+    live_photos,
+    with_latest_details,
+    without_replaced,
+)
 
-_SIGHTED = ("key", "uri", "sequence", *BLANK)
-_STORED = ("source", "error", "replaced", "pages", "offset", "length", "crc32")
+_SEARCHED = ("key", "uri", "source", "sequence", "pseudonym", "error", "replaced", "length")
+# These are read only once a file proves to be known.
+_DESCRIBING = (*BLANK, "pages", "offset", "crc32")
 _MOST_PIECES = 64
 
 
@@ -57,7 +64,8 @@ class KnownFiles:
     """
 
     def __init__(self, store: Snapshot) -> None:
-        self._photos = _Rows(live_photos(store, (*_SIGHTED, *_STORED)))
+        self._store = store
+        self._photos = _Rows(live_photos(store, _SEARCHED))
         self._sightings = _Rows(store.table(sections.SIGHTINGS))
         tables = (self.photos, self.sightings)
         self._sequence = max(pc.max(table["sequence"]).as_py() or 0 for table in tables)
@@ -71,6 +79,17 @@ class KnownFiles:
     def sightings(self) -> pa.Table:
         return self._sightings.table
 
+    def give_up(self, columns: list[str]) -> pa.Table:
+        """What `live_photos` would read. Other columns are let go until a look-up needs them."""
+        rows = last_of_each_key(self.photos.select(["photo_id", "replaced", *columns]))
+        self._photos = _Rows(rows)
+        return without_replaced(rows)
+
+    def _with(self, *columns: str) -> _Rows:
+        if not set(columns) <= set(self.photos.column_names):
+            self._photos = _Rows(live_photos(self._store, list(dict.fromkeys(columns))))
+        return self._photos
+
     def next_sequence(self) -> int:
         self._sequence += 1
         return int(self._sequence)
@@ -81,13 +100,28 @@ class KnownFiles:
             if rows := kept.get(sections.section_of(batch.path)):
                 rows.add(batch.table)
 
+    def undisturbed(self, uris: Collection[str]) -> set[int]:
+        """The keys seen at those locations that only ever held one photograph, which is stored."""
+        found = self._seen_at(uris)
+        found = found.set_column(0, "photo_id", file_ids(found))
+        counts = found.group_by("uri").aggregate([("photo_id", "count_distinct")])
+        shared = counts["uri"].filter(pc.greater(counts["photo_id_count_distinct"], 1))
+        rows = self._photos.having("photo_id", found["photo_id"].combine_chunks())
+        lacking = rows["photo_id"].filter(rows["length"].is_null())
+        plain = pc.and_not(
+            pc.is_in(found["photo_id"], rows["photo_id"]),
+            pc.or_(pc.is_in(found["photo_id"], lacking), pc.is_in(found["uri"], shared)),
+        )
+        return set(found["key"].filter(plain).to_pylist())
+
+    def _seen_at(self, uris: Collection[str]) -> pa.Table:
+        columns, wanted = ["photo_id", "uri", "sequence", "key"], pa.array(uris, pa.string())
+        both = (self._with(*_SEARCHED), self._sightings)
+        return pa.concat_tables(rows.having("uri", wanted).select(columns) for rows in both)
+
     def at(self, uris: Collection[str]) -> dict[str, list[Seen]]:
         """What has been at each location, oldest first."""
-        wanted = pa.array(uris, pa.string())
-        columns = ["photo_id", "uri", "sequence", "key"]
-        found = pa.concat_tables(
-            rows.having("uri", wanted).select(columns) for rows in (self._photos, self._sightings)
-        )
+        found = self._seen_at(uris)
         photos = self.by_id(found["photo_id"])
         places: dict[str, list[Seen]] = {}
         for name, uri, sequence, key in zip(*found.to_pydict().values(), strict=True):
@@ -99,7 +133,7 @@ class KnownFiles:
 
     def named(self, sources: Collection[str]) -> dict[str, list[Row]]:
         """The photographs with each source, wherever they were."""
-        found = self._photos.having("source", pa.array(sources, pa.string()))
+        found = self._with(*_SEARCHED).having("source", pa.array(sources, pa.string()))
         namesakes: dict[str, list[Row]] = {}
         for photo in self.by_id(found["photo_id"]).values():
             namesakes.setdefault(photo["source"], []).append(photo)
@@ -108,6 +142,9 @@ class KnownFiles:
     def by_id(self, photo_ids: pa.ChunkedArray) -> dict[str, Row]:
         """Those of these photographs that still count, with their latest details."""
         ids = photo_ids.filter(pc.equal(pc.binary_length(photo_ids), ID_LENGTH)).combine_chunks()
-        rows = (each.having("photo_id", ids) for each in (self._photos, self._sightings))
+        if not len(ids):
+            return {}
+        photos = self._with(*_SEARCHED, *_DESCRIBING)
+        rows = (each.having("photo_id", ids) for each in (photos, self._sightings))
         last = {photo["photo_id"]: photo for photo in with_latest_details(*rows).to_pylist()}
         return {name: photo for name, photo in last.items() if not photo["replaced"]}

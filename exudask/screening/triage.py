@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
+from operator import itemgetter
 
 import pyarrow.compute as pc
 
@@ -11,6 +13,9 @@ from exudask.screening.identity import has_failed, was_read
 from exudask.screening.known_files import KnownFiles, Seen
 from exudask.store.batch import Row
 from exudask.store.snapshot import Snapshot
+from exudask.study.photographs import DETAILS
+
+_details = itemgetter(*DETAILS)
 
 
 @dataclass(slots=True)
@@ -43,6 +48,9 @@ class Triage:
 
     def sort(self, files: list[Row]) -> list[Arrival]:
         """Count the files that need nothing, and give the others."""
+        if not files:
+            return []
+        files = self._without_the_undisturbed(files)
         places = self.known.at([file["uri"] for file in files])
         arrivals = []
         for file in files:
@@ -56,6 +64,16 @@ class Triage:
             else:
                 arrivals.append(Arrival(file, [each.photo for each in seen], photo))
         return arrivals
+
+    def _without_the_undisturbed(self, files: list[Row]) -> list[Row]:
+        """Most of a nightly listing is such, and Arrow tells so without a row for each."""
+        bare = [not (self._header_ids or any(_details(file))) for file in files]
+        keys = self.known.undisturbed([file["uri"] for file in compress(files, bare)])
+        rest = [
+            f for f, is_bare in zip(files, bare, strict=True) if not (is_bare and f["key"] in keys)
+        ]
+        self._counts["known"] += len(files) - len(rest)
+        return rest
 
     def _recognise(self, file: Row, seen: list[Seen]) -> Row | None:
         last = seen[-1].photo

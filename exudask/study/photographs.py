@@ -18,7 +18,10 @@ _SIGHTED = ("key", "uri", "sequence", "header_read", *DETAILS)
 
 
 def live_photos(store: Snapshot, only: Sequence[str] = ()) -> pa.Table:
-    photos = store.table(sections.PHOTOS, only)
+    return without_replaced(store.table(sections.PHOTOS, only))
+
+
+def without_replaced(photos: pa.Table) -> pa.Table:
     current = photos["replaced"].null_count == photos.num_rows
     return photos if current else photos.filter(pc.field("replaced").is_null())
 
