@@ -1,7 +1,7 @@
 """A store's tables, and its pictures as lazy dask arrays."""
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,6 +21,8 @@ from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Catalogue, Item
 from exudask.study.items import frame_of, mask_level_of, mask_of, photo_of, truth_of
+from exudask.study.selection import Where
+from exudask.study.summaries import by_eye, by_patient, by_visit
 
 if TYPE_CHECKING:
     import dask.array as da
@@ -45,24 +47,42 @@ class Study:
         *,
         method: str | None = None,
         run: str | None = None,
-        where: Mapping[str, str] | None = None,
+        where: Where | None = None,
         since: object = None,
         lesion_type: str = EXUDATES,
+        patient_column: str | None = None,
     ) -> None:
         self.store = Snapshot.open(store)
         self.run = find_run(self.store, method=method, run=run)
         outlined = self.run.lesion_types if self.run else LESION_TYPES
         self.lesion_type = lesion_type_named(lesion_type, outlined)
         self._where, self._since = where, since
+        self._patient_column = patient_column
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.store, self.run.name if self.run else None)
+        run = self.run.name if self.run else None
+        return Catalogue(self.store, run, patient_column=self._patient_column)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """One row for every photograph given."""
         return self.catalogue.select(self._where, self._since)
+
+    @cached_property
+    def visits(self) -> pd.DataFrame:
+        """One row for each patient and day. `where` and `since` choose rows, and change none."""
+        return by_visit(self.catalogue.table, self.table.index)
+
+    @cached_property
+    def eyes(self) -> pd.DataFrame:
+        """One row for each eye, as of its patient's latest visit."""
+        return by_eye(self.catalogue.table, self.table.index)
+
+    @cached_property
+    def patients(self) -> pd.DataFrame:
+        """One row for each patient, as of the latest visit."""
+        return by_patient(self.catalogue.table, self.table.index)
 
     @cached_property
     def judged(self) -> pd.DataFrame:
