@@ -1,6 +1,6 @@
 """`forget`: remove photographs from a store, and keep them out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -13,6 +13,7 @@ from exudask.screening.forgetting import choose
 from exudask.store.repair import repair
 from exudask.store.runs import all_runs, stored_model
 from exudask.store.writer import Writer
+from exudask.study.selection import Where, values_of
 
 OUT_OF_REACH = (
     "the original files",
@@ -35,7 +36,7 @@ class Removal:
 
 def forget(
     store: str | Path,
-    where: Mapping[str, str],
+    where: Where,
     *,
     patient_column: str | None = None,
     confirm: Callable[[Removal], bool] | None = None,
@@ -45,12 +46,12 @@ def forget(
 
     Only hashes stay, so that they are not ingested again. `patient_column` is the column that
     "patient" stands for. If `confirm` is given, it is shown what would go, and nothing does unless
-    it returns true.
+    it returns true. A value may be a list, but text is taken exactly, commas and dots included.
 
     >>> exudask.forget("study.zarr", {"patient": "P3"}).sources
     ('photos/P3-left.jpg', 'photos/P3-right.jpg')
     """
-    if not where or not all(str(value) for value in where.values()):
+    if not where or not all(all(values_of(each)) for each in where.values()):
         raise UsageError("Say which photographs to forget, with --where COLUMN=VALUE.")
     with Writer(store) as writer:
         repair(writer)

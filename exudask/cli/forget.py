@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 def forget(
     store: o.Store,
-    where: o.Where = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="The rows with exactly this value. Repeat for more."),
+    ] = None,
     patient_column: o.PatientColumn = None,
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
     scheduler: o.Scheduler = None,
@@ -32,7 +35,7 @@ def forget(
     with computing(scheduler, workers) as compute:
         removal = exudask.forget(
             store,
-            o.pairs("--where", where),
+            o.conditions(where),
             patient_column=patient_column,
             confirm=confirm,
             **compute,

@@ -33,6 +33,10 @@ class Backlog:
         rows: list[Row] = []
         while self._parts and len(rows) < about:
             rows += self._parts.popleft().to_pylist()
+        while self._parts and rows and (more := rows[-1].get("followers")):
+            part = self._parts.popleft()
+            rows += part[:more].to_pylist()
+            self._parts.extendleft([part[more:]] if len(part) > more else [])
         self._count -= len(rows)
         return rows
 

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 from exudask.errors import BadPhoto, Damaged, ExudaskError
 from exudask.execution.faults import photograph_stage
 from exudask.execution.stages import StageTracker
-from exudask.inputs.locations import read_bytes
 from exudask.inputs.photos import decode, read_header
 from exudask.inputs.pictures import check_bytes
+from exudask.inputs.zarr_pixels import Originals, Unwritten
 from exudask.screening.details import details_of, with_header
 from exudask.screening.forgotten import hashes_as_of
 from exudask.screening.header_ids import identifiers_of
@@ -33,7 +33,7 @@ class Reading(NamedTuple):
     that proved to be an unfinished copy of this file.
     """
 
-    result: Literal["stored", "recognised", "failed", "forgotten", "unreachable"]
+    result: Literal["stored", "recognised", "failed", "forgotten", "unreachable", "unwritten"]
     sha256: str = ""
     photo_id: str = ""
     reason: str = ""
@@ -68,6 +68,11 @@ class BatchWork:
     def __call__(self, tracker: StageTracker) -> Outcome:
         return _Attempt(self, tracker).complete()
 
+    @property
+    def title(self) -> str:
+        """What the dashboard calls its tasks."""
+        return f"screen {self.run.method}" if self.run else "ingest"
+
     def self_test(self) -> None:
         if self.run is not None:
             from exudask.screening.judging import self_test
@@ -89,6 +94,7 @@ class _Attempt:
         self.work, self.tracker = work, tracker
         self.photos = BatchWriter(work.store.backend, sections.PHOTOS, work.epoch)
         self._stage = partial(photograph_stage, tracker=tracker, self_test=work.self_test)
+        self._originals = Originals(file["uri"] for file in work.files)
         self.judging = None
         if work.run:
             # Ingesting need not wait for these imports.
@@ -126,10 +132,12 @@ class _Attempt:
         try:
             check_bytes(file["size"])
             with self._reading(file):
-                data = retrying(partial(read_bytes, file["uri"]))
+                data = retrying(partial(self._originals.read, file["uri"]))
                 sha256 = hashlib.sha256(data).hexdigest()
         except FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError:
             return Reading("unreachable")
+        except Unwritten:
+            return Reading("unwritten")
         except BadPhoto as error:
             return Reading("failed", reason=str(error))
         except OSError as error:

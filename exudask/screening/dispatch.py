@@ -60,9 +60,8 @@ class Dispatcher:
         if self._engine.in_process:
             self._in_progress.update(map(name_of, rows))
             note_in_progress(self._backend, self._in_progress | self._suspects)
-        name = f"screen {work.run.method}" if work.run else "ingest"
         task = Supervised(work, self._timeout, isolated)
-        self._engine.submit(task, name, partial(self._finish, rows, isolated))
+        self._engine.submit(task, work.title, partial(self._finish, rows, isolated))
 
     def _finish(self, rows: list[Row], isolated: bool, result: Callable[[], Outcome]) -> None:
         try:

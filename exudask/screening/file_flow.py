@@ -3,8 +3,9 @@
 from collections import Counter
 
 from exudask.errors import ExudaskError
-from exudask.inputs.locations import read_head, to_address, why_unreadable
+from exudask.inputs.locations import why_unreadable
 from exudask.inputs.object_store import Archived
+from exudask.inputs.zarr_pixels import UNWRITTEN, try_reading
 from exudask.screening.batch_work import Outcome, Reading
 from exudask.screening.identity import has_failed
 from exudask.screening.inputs import Inputs, is_mounted
@@ -32,6 +33,7 @@ class FileFlow:
         self.recorder = Recorder(writer, triage, counts)
         self._triage, self._intake, self._in_process = triage, Intake(triage), in_process
         self._in_flight: dict[int, Arrival] = {}
+        self._inputs = inputs
 
     def __len__(self) -> int:
         """How many files wait to be handed out."""
@@ -60,8 +62,10 @@ class FileFlow:
             growing = reading.result == "failed" and watch and watch.may_be_growing(file)
             if watch and (growing or reading.result == "unreachable"):
                 watch.try_again(file)
-            else:
+            elif reading.result != "unwritten":
                 settled.append((arrival, reading))
+            elif self._inputs:
+                self._inputs.passed_over[UNWRITTEN] += 1
         self.recorder.commit(settled, outcome.written)
         self._intake.release(arrivals)
 
@@ -80,7 +84,7 @@ class FileFlow:
         """The file's own fault, or None if a watched file was just renamed. Else stop the job."""
         watching = self.listing.watch is not None
         try:
-            read_head(to_address(file["uri"]), 1)
+            try_reading(file["uri"])
         except Archived as error:
             return why_unreadable(error)
         except PermissionError:

@@ -1,7 +1,7 @@
 """Choosing what `forget` removes: the rows asked for, and every copy of their pictures."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exudask.errors import BadPhoto, UsageError
-from exudask.inputs.locations import read_bytes
 from exudask.inputs.photos import decode
+from exudask.inputs.zarr_pixels import read_original
 from exudask.screening.details import who
 from exudask.screening.forgotten import hashes_of
 from exudask.screening.identity import has_failed
@@ -21,6 +21,7 @@ from exudask.store.snapshot import Snapshot
 from exudask.study import selection
 from exudask.study.catalogue import Catalogue
 from exudask.study.photographs import ID_LENGTH
+from exudask.study.pseudonyms import UNNAMED
 from exudask.study.results_table import RESULT_COLUMNS
 
 
@@ -39,14 +40,15 @@ class Choice:
     withdrawn: set[str]
 
 
-def choose(store: Snapshot, where: Mapping[str, str], patient_column: str | None) -> Choice:
+def choose(store: Snapshot, where: selection.Where, patient_column: str | None) -> Choice:
     catalogue = Catalogue(store, store.state.current_run)
     table = catalogue.table
     patient = selection.patient_column(table, patient_column)
     names = [selection.column_named(table, name) for name in where]
     chosen = table
     for name, value in zip(names, where.values(), strict=True):
-        chosen = selection.rows_where(chosen, {patient if name == "patient" else name: value})
+        rows = selection.rows_where(table, {patient if name == "patient" else name: value})
+        chosen = chosen[chosen.index.isin(rows.index)]
     if chosen.empty:
         raise UsageError("No photograph has those values, so nothing was removed.")
     files = _Files(catalogue, selection.as_text(table[patient]))
@@ -100,6 +102,8 @@ class _Files:
         ]
         files += map(_examined, self._unread.take(new[new >= stored] - stored).to_pylist())
         for position, file in zip(new.tolist(), files, strict=True):
+            if file["pseudonym"] in (UNNAMED, file.get("photo_id", "")[:ID_LENGTH]):
+                file["pseudonym"] = ""  # A stand-in, which no table will give.
             self._made[position] = file | {"shown_patient": self._patients[position]}
         return [self._made[position] for position in index]
 
@@ -131,7 +135,7 @@ def _examined(file: Row) -> Row:
     """A file that is only listed has to be read, to be kept out by its bytes."""
     file = file | {"uris": {file["uri"]}, "readable": False}
     try:
-        data = read_bytes(file["uri"])
+        data = read_original(file["uri"])
         decode(data, min_side=1)
     except OSError, BadPhoto:
         return file

@@ -36,6 +36,7 @@ def queue_row(found: Found) -> Row:
         "modified": found.modified,
         "root": found.root,
         "problem": found.problem,
+        "followers": found.followers,
     }
 
 

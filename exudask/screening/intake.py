@@ -56,12 +56,20 @@ class Intake:
         return known
 
     def take(self, most: int) -> list[Arrival]:
-        return take_batch(self._ready, most, lambda arrival: arrival.file["size"])
+        batch = take_batch(self._ready, most, lambda arrival: arrival.file["size"])
+        # Images that share a zarr array's chunks stay together, so that those are read once.
+        while batch and self._ready and _followers(self._ready[0]) < _followers(batch[-1]):
+            batch.append(self._ready.popleft())
+        return batch
 
     def release(self, arrivals: list[Arrival]) -> None:
         """Call this once their rows are committed."""
         self._busy.difference_update(chain.from_iterable(map(_names, arrivals)))
         self._turn_has_come = bool(self._next_in_turn)
+
+
+def _followers(arrival: Arrival) -> int:
+    return arrival.file.get("followers") or 0
 
 
 def _names(arrival: Arrival) -> list[str]:

@@ -53,7 +53,7 @@ class Listing:
             file = queue_row(found)
             if not self.watch or self.watch.lets_through(file):
                 listed.append(file)
-            if len(listed) >= _MOST_FILES or time.monotonic() > deadline:
+            if not found.followers and (len(listed) >= _MOST_FILES or time.monotonic() > deadline):
                 return listed, False
         return listed, True
 

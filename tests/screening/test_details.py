@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import exudask
-from exudask.screening import batch_work
+from exudask.inputs import zarr_pixels
 from exudask.screening.details import Change, differences, merged
 from exudask.store.snapshot import Snapshot
 from exudask.study.pseudonyms import is_pseudonymised
@@ -49,7 +49,7 @@ def test_a_second_table_adds_to_the_first_and_reports_what_it_changes(tmp_path, 
 def test_a_correction_reads_no_file_and_a_repeated_one_writes_nothing(tmp_path, give, monkeypatch):
     put(tmp_path / "a.jpg", jpeg(0))
     give("path,patient,note\na.jpg,P1,x\n")
-    monkeypatch.setattr(batch_work, "read_bytes", None)
+    monkeypatch.setattr(zarr_pixels, "read_bytes", None)
     assert len(give("path,patient\na.jpg,P2\n").changed) == 1
     batches = Snapshot(tmp_path / "s").state.batches
     assert give("path,patient\na.jpg,P2\n").known == 1
@@ -66,7 +66,7 @@ def test_two_tables_in_one_call_are_merged_too(tmp_path):
 def test_a_pending_file_keeps_its_details_when_its_folder_is_given(tmp_path, give, monkeypatch):
     put(tmp_path / "in/a.jpg", jpeg(0))
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(batch_work, "read_bytes", None)
+        patch.setattr(zarr_pixels, "read_bytes", None)
         give("path,patient\nin/a.jpg,P1\n")
     assert exudask.ingest(tmp_path / "in", tmp_path / "s").ingested == 1
     assert rows(tmp_path / "s")["patient"].tolist() == ["P1"]

@@ -11,7 +11,8 @@ import pytest
 from distributed import system
 
 import exudask
-from exudask.screening import batch_work, coordinator
+from exudask.inputs import zarr_pixels
+from exudask.screening import coordinator
 from exudask.store import batch
 from tests.support import archive, finish, jpeg, judged, put, results, rows, screen, start, wait_for
 
@@ -79,7 +80,7 @@ def test_a_mount_that_workers_lack_stops_the_job(tmp_path, monkeypatch):
     def absent(uri):
         raise FileNotFoundError
 
-    monkeypatch.setattr(batch_work, "read_bytes", absent)
+    monkeypatch.setattr(zarr_pixels, "read_bytes", absent)
     with pytest.raises(exudask.ExudaskError, match="same mounts"):
         screen(archive(tmp_path / "in", 2), tmp_path / "s")
     assert exudask.status(tmp_path / "s").failed == 0
@@ -122,7 +123,7 @@ def test_passing_storage_errors_are_retried(tmp_path, monkeypatch):
 
     screen(archive(tmp_path / "in", 3), tmp_path / "calm")
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
-    monkeypatch.setattr(batch_work, "read_bytes", flaky(batch_work.read_bytes))
+    monkeypatch.setattr(zarr_pixels, "read_bytes", flaky(zarr_pixels.read_bytes))
     monkeypatch.setattr(batch.zarr, "create_array", flaky(batch.zarr.create_array))
     monkeypatch.setattr(os, "link", flaky(os.link))
     screen(tmp_path / "in", tmp_path / "s")

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import exudask
-from exudask.inputs import locations
+from exudask.inputs import locations, zarr_pixels
 from exudask.rendering.pictures import encode
-from exudask.screening import batch_work
 from exudask.screening.identity import is_part_of
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Catalogue
@@ -25,7 +24,7 @@ def test_a_known_file_is_skipped_unread_by_whichever_folder_it_is_reached(tmp_pa
     archive(tmp_path / "in/2026", 2)
     exudask.ingest(tmp_path / "in", tmp_path / "s")
     (tmp_path / "link").symlink_to(tmp_path / "in")
-    monkeypatch.setattr(batch_work, "read_bytes", None)
+    monkeypatch.setattr(zarr_pixels, "read_bytes", None)
     again = [tmp_path / "in/2026", tmp_path / "link", tmp_path / "in/2026/000.jpg"]
     assert exudask.ingest(again, tmp_path / "s").known == 5
     assert list(rows(tmp_path / "s").index) == ["in/2026/000.jpg", "in/2026/001.jpg"]
@@ -40,7 +39,7 @@ def test_a_moved_archive_is_the_same_photographs_and_then_skipped_unread(tmp_pat
     assert (summary.known, summary.screened) == (2, 0)
     assert after.drop(columns="uri").equals(before.drop(columns="uri"))
     assert after["uri"].iloc[0] == str(tmp_path / "new/in/000.jpg")
-    monkeypatch.setattr(batch_work, "read_bytes", None)
+    monkeypatch.setattr(zarr_pixels, "read_bytes", None)
     assert screen(tmp_path / "new/in", tmp_path / "s").known == 2
 
 
