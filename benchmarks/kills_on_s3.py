@@ -59,6 +59,10 @@ def run(job: Callable[[], object], seconds: float) -> float | None:
     return None if code else ended[2].ru_utime + ended[2].ru_stime
 
 
+def _files() -> fsspec.AbstractFileSystem:
+    return fsspec.filesystem("s3", use_listings_cache=False)
+
+
 @cache
 def _keys(store: str, batch: str) -> list[tuple[str, str]]:
     """Which photographs a batch holds, and when they were stored or screened."""
@@ -66,15 +70,17 @@ def _keys(store: str, batch: str) -> list[tuple[str, str]]:
     return [(row["photo_id"], str(row.get("screened_at") or row["ingested_at"])) for row in rows]
 
 
-def committed(store: str) -> tuple[set[tuple], bool]:
-    """A store's photographs and findings, and whether it has left-overs."""
+def committed(store: str) -> tuple[set[tuple], list[str]]:
+    """A store's photographs and findings, and the objects of its uncommitted batches."""
     backend = Backend(store)
     state, found = read_state(backend), []
     for batch in state.batches:
         if (kind := batch.partition("/")[0]) in (sections.PHOTOS, sections.FINDINGS):
             found += [(kind, *row) for row in _keys(store, batch)]
     assert len({row[:2] for row in found}) == len(found), "a photograph was doubled"
-    return set(found), bool(strays(state, list_batches(backend)))
+    # SeaweedFS goes on listing a folder for a while after its last object is deleted.
+    files, names = _files(), strays(state, list_batches(backend))
+    return set(found), [key for name in names for key in files.find(f"{store}/{name}")]
 
 
 def photographs(folder: Path) -> Path:
@@ -96,7 +102,7 @@ def main(kills: float = 1000, minutes: float = math.inf) -> None:
         job(folder / "calm")
         expected = support.results(folder / "calm")
         # A fork that freed one of our clients would take its sockets out of our event loop.
-        _clients = Backend(bucket), fsspec.filesystem("s3")
+        _clients = Backend(bucket), _files()
         whole = run(partial(job, f"{bucket}/calm"), math.inf)
         while counts["kills"] < kills and time.monotonic() < deadline:
             store, before, finished = f"{bucket}/{counts['jobs']}", set(), None
@@ -114,9 +120,9 @@ def main(kills: float = 1000, minutes: float = math.inf) -> None:
                 if finished is None:
                     counts["kills"] += 1
                     counts["kills after new results"] += now != before
-                    counts["kills that left uncommitted batches"] += left_overs
+                    counts["kills that left uncommitted batches"] += bool(left_overs)
                 before = now
-            assert not left_overs
+            assert not left_overs, left_overs
             assert support.results(store) == expected
             assert exudask.status(store, verify=True).damaged == ()
             counts["jobs"] += 1

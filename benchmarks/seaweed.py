@@ -52,7 +52,8 @@ def bucket(folder: Path) -> Iterator[str]:
             if server.poll() is not None:
                 sys.exit((folder / "weed.log").read_text())
             time.sleep(0.5)
-        fsspec.filesystem("s3").mkdir("benchmark")
+        client = fsspec.filesystem("s3")  # It is kept, so that no fork frees it.
+        client.mkdir("benchmark")
         yield "s3://benchmark"
     finally:
         server.kill()
