@@ -12,7 +12,6 @@ from exudask.api.arguments import as_list
 from exudask.api.evaluate import json_file_path
 from exudask.atomic_files import write_atomically
 from exudask.errors import UsageError
-from exudask.exporting.outputs import refuse
 from exudask.exporting.tables import TableFile
 from exudask.learning.cases import Question, graded_targets, question_for
 from exudask.learning.comparing import differing, paired_audit
@@ -73,7 +72,7 @@ def compare(
     if table:
         file = TableFile(table, [rows])
         if file.in_the_way:
-            refuse(file.in_the_way)
+            raise UsageError(f"{file.in_the_way[0]}, is not overwritten: choose another name.")
         file.write()
     if measures_file:
         measures = {"runs": names, "level": level, "counts": counts, "audit": audit}

@@ -33,7 +33,8 @@ def differing(
         _decided(each.table, level, chosen) for each in pair
     )
     wanted, pending = wanted_a | wanted_b, pending_a | pending_b
-    decisions = ["status"] * (level == "photograph") + _DECISIONS
+    shown = ["status"] * (level == "photograph") + _DECISIONS
+    decisions = list(shown)
     if not all(each.run and each.run.rule and each.run.rule.referral for each in pair):
         decisions.remove("referral_suggested")  # It would differ for every healthy eye.
     changed = np.logical_or.reduce(
@@ -42,7 +43,7 @@ def differing(
     listed = wanted & ~pending & changed
     columns = {name: a[name] for name in _NAMES[level]} | {
         f"{name}_{suffix}": rows[name]
-        for name in (*decisions, "score", "referral_score", "reason")
+        for name in (*shown, "score", "referral_score", "reason")
         for suffix, rows in (("a", a), ("b", b))
     }
     counts = {"compared": wanted & ~pending, "differing": listed, "pending": wanted & pending}

@@ -61,8 +61,8 @@ def paired_table(audit: Mapping[str, Any]) -> pd.DataFrame:
 
 def change_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Rows of `Comparison.table` as text, with each decision's change in one cell."""
+    names = rows.filter(["source", "patient", "date", "eye"]).astype("string").fillna("")
     text = rows.astype("string").fillna("-")
-    names = text[[name for name in ("source", "patient", "date", "eye") if name in text]]
     changes = {}
     for name in ("status", "exudates_found", "dme_grade", "referral_suggested"):
         if f"{name}_a" in text:

@@ -44,7 +44,12 @@ def in_range(column: pd.Series, text: str) -> Array | None:
     within = np.asarray(values.between(low, high), bool)
     if within.any() or (name in _HIGHEST and low <= _HIGHEST[name] and high >= 0):
         return within
-    span = f"; it runs from {values.min()} to {values.max()}" if values.notna().any() else ""
+    style = "%Y-%m-%d" if values.dtype.kind == "M" else "g"
+    span = (
+        f"; it runs from {values.min():{style}} to {values.max():{style}}"
+        if values.notna().any()
+        else ""
+    )
     raise UsageError(f"No photograph has {name} in {text!r}{span}.")
 
 

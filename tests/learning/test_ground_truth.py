@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics
 
 import exudask
+from exudask.lesion_types import LESION_TYPES
 from exudask.rendering.pictures import encode
 from exudask.store import sections
 from exudask.store.snapshot import Snapshot
@@ -100,6 +101,25 @@ def test_evaluate_equals_scikit_learn_on_the_exported_pixels(labelled, tmp_path)
     assert json.loads(Snapshot(labelled).table(sections.EVALUATIONS)["summary"][0].as_py()) == found
     assert len(list((tmp_path / "p").glob("*.png"))) == 4
     assert evaluation.table.loc[("pixels, pooled", "TP"), run] == f"{tp:,}"
+
+
+def test_another_lesion_type_is_measured_where_it_is_outlined_and_is_not_stored(labelled, tmp_path):
+    model = dataclasses.replace(PROBE, method="fourfold", lesion_types=LESION_TYPES)
+    [exudates] = exudask.evaluate(labelled, model=model).runs.values()
+    with pytest.raises(exudask.UsageError, match="No photograph has a mask of haemorrhages"):
+        exudask.evaluate(labelled, lesion_type="haemorrhages")
+    truth = np.roll(picture(0)[1], 14, 1)
+    put(tmp_path / "red/000_HE.png", encode(truth * np.uint8(255), ".png"))
+    exudask.ingest(None, labelled, masks=tmp_path / "red")
+    [found] = exudask.evaluate(labelled, lesion_type="haemorrhages").runs.values()
+    mask = exudask.open(labelled, lesion_type="haemorrhages").mask("in/000.jpg")
+    pooled = found["pixels"]["pooled"]
+    assert (found["pixels"]["photographs"], pooled["tp"]) == (1, (mask & truth).sum())
+    assert pooled["fp"] == (mask & ~truth).sum() and pooled["dice"] > 0.5
+    stored = Snapshot(labelled).table(sections.EVALUATIONS)["summary"][0].as_py()
+    assert json.loads(stored) == exudates
+    with pytest.raises(exudask.UsageError, match="and no haemorrhages"):
+        exudask.evaluate(labelled, model=PROBE, lesion_type="haemorrhages")
 
 
 def test_evaluate_leaves_out_the_patients_that_a_model_was_trained_on(labelled):
