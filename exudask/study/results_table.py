@@ -1,6 +1,7 @@
 """The table that users get: its columns, and the names that it shows."""
 
 import json
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,9 @@ FOUND_COLUMNS = {
     *sections.schema(sections.RUNS).names,
 }
 FOUND_COLUMNS = FOUND_COLUMNS.intersection(RESULT_COLUMNS) - {"photo_id"}
+_TEXTS = ["photo_id", "sha256", "reason", "laterality", "camera", "label", "laterality_seen"]
+_WORKED_ON = [*_TEXTS, "source", "uri", "status", "pseudonym", "page", "pages"]
+_WORKED_ON += ["patient", "eye", "taken_at"]
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
@@ -47,19 +51,8 @@ def results_table(
     patient_column: str | None = None,
 ) -> pd.DataFrame:
     """The first four are aligned, and `unread` holds the queue's files. Sorted by source."""
-    columns = {name: results[name] for name in RESULT_COLUMNS if name in results.column_names}
-    columns |= {name: photos[name] for name in RESULT_COLUMNS if name in photos.column_names}
-    failed = pc.not_equal(photos["error"], "")
-    columns["reason"] = pc.if_else(failed, photos["error"], pc.fill_null(columns["reason"], ""))
-    columns |= {"status": status, "label": truth["label"]}
-    columns |= {name: photos[name] for name in ("pseudonym", "page", "pages")}
-    waiting = unread.select(["source", "uri", "pseudonym", "patient", "eye", "taken_at"])
-    waiting = waiting.append_column("status", pa.repeat("pending", unread.num_rows))
-    both = pa.concat_tables([pa.table(columns), waiting], promote_options="default")
-    table = both.to_pandas(types_mapper=_NULLABLE.get)
-    text = ["photo_id", "sha256", "reason", "laterality", "camera", "label", "laterality_seen"]
-    table[text] = table[text].fillna("")
-    table["run"] = run or ""
+    stored = _joined(photos, results, truth, status, unread)
+    table = stored.select(_WORKED_ON).to_pandas(types_mapper=_NULLABLE.get)
     table["source"] = _shown_sources(table)
     table["uri"] = _shown_uris(table)
     order = _in_order(table)
@@ -74,7 +67,34 @@ def results_table(
     if (problem != "").any():
         both = (table["reason"] != "") & (problem != "")
         table["reason"] = table["reason"].mask(both, table["reason"] + "; ") + problem
-    return table[RESULT_COLUMNS].assign(**added).take(order)
+    table["run"] = run or ""
+
+    def in_order(name: str) -> Any:
+        """A column at a time, so that a large table is never held twice."""
+        if name in added or name in table:
+            return (added if name in added else table).pop(name).array.take(order)
+        return stored[name].take(order).to_pandas(types_mapper=_NULLABLE.get).array
+
+    names = dict.fromkeys([*RESULT_COLUMNS, *added])
+    return pd.DataFrame({name: in_order(name) for name in names}, order, copy=False)
+
+
+def _joined(
+    photos: pa.Table, results: pa.Table, truth: pa.Table, status: pa.ChunkedArray, unread: pa.Table
+) -> pa.Table:
+    """The photographs, and then the unread files."""
+    columns = {name: results[name] for name in RESULT_COLUMNS if name in results.column_names}
+    columns |= {name: photos[name] for name in RESULT_COLUMNS if name in photos.column_names}
+    failed = pc.not_equal(photos["error"], "")
+    columns["reason"] = pc.if_else(failed, photos["error"], columns["reason"])
+    columns |= {"status": status, "label": truth["label"]}
+    columns |= {name: photos[name] for name in ("pseudonym", "page", "pages")}
+    waiting = unread.select(["source", "uri", "pseudonym", "patient", "eye", "taken_at"])
+    waiting = waiting.append_column("status", pa.repeat("pending", unread.num_rows))
+    both = pa.concat_tables([pa.table(columns), waiting], promote_options="default")
+    return pa.table(
+        {n: pc.fill_null(both[n], "") if n in _TEXTS else both[n] for n in both.column_names}
+    )
 
 
 def _in_order(table: pd.DataFrame) -> Array:
