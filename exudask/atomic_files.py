@@ -32,6 +32,15 @@ def close_to_others(folder: Path) -> None:
             folder.chmod(mode & ~(0o007 if mode & stat.S_IWGRP else 0o077))
 
 
+def narrow(path: Path, like: Path) -> None:
+    """Take away the access that `like` does not give, if both exist."""
+    # Some network drives have no modes, and refuse to set one.
+    with suppress(FileNotFoundError, PermissionError):
+        mode = stat.S_IMODE(path.stat().st_mode)
+        if wider := mode & ~like.stat().st_mode & 0o777:
+            path.chmod(mode & ~wider)
+
+
 @contextmanager
 def atomic_file(path: Path, drafts: Path | None = None) -> Iterator[Path]:
     """Give a draft to write, in `drafts` or else beside the file, whose place it then takes."""
@@ -40,7 +49,7 @@ def atomic_file(path: Path, drafts: Path | None = None) -> Iterator[Path]:
     draft.touch(mode, exist_ok=False)
     try:
         yield draft
-        _narrow(draft, path)
+        narrow(draft, path)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -69,7 +78,7 @@ def write_atomically(path: Path, content: Content, drafts: Path | None = None) -
             with open(f"{draft}/{name}", "xb", opener=create) as file:
                 file.write(data)
         if path.exists():
-            _narrow(draft, path)
+            narrow(draft, path)
             path.rename(Path(scratch, "old"))
         draft.rename(path)
 
@@ -77,14 +86,6 @@ def write_atomically(path: Path, content: Content, drafts: Path | None = None) -
 def _mode_in(folder: Path) -> int:
     mode = folder.stat().st_mode
     return 0o700 if mode & 0o007 else 0o700 | mode & 0o070
-
-
-def _narrow(draft: Path, earlier: Path) -> None:
-    # Some network drives have no modes, and refuse to set one.
-    with suppress(FileNotFoundError, PermissionError):
-        mode = stat.S_IMODE(draft.stat().st_mode)
-        if wider := mode & ~earlier.stat().st_mode & 0o777:
-            draft.chmod(mode & ~wider)
 
 
 def _draft_prefix(path: Path) -> str:

@@ -11,11 +11,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
 
-from exudask.atomic_files import private_folder, write_atomically
+from exudask.atomic_files import narrow, private_folder, write_atomically
 from exudask.errors import UsageError
 from exudask.execution.engine import Engine
 from exudask.exporting.ledger import (
@@ -103,6 +104,9 @@ class PictureFolder:
         """Claim the folder, and remove what is stale."""
         self._overwrite = overwrite
         output_folder(self._folder, self._title)
+        for parent in self._parents:
+            for folder in takewhile(lambda path: path != self._folder, (parent, *parent.parents)):
+                narrow(folder, self._folder)
         self._drafts = self._folder / _DRAFTS
         shutil.rmtree(self._drafts, ignore_errors=True)
         private_folder(self._drafts)

@@ -5,7 +5,7 @@ compared so, nor can a forgotten photograph's picture: those must be encoded as 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,12 +49,7 @@ def recognise(folder: Path, kind: Kind, study: Study, engine: Engine) -> list[En
             for name in _names_of(item, extension) & unsettled
         ]
         tasks = (
-            partial(
-                _checksum_if_ours,
-                kind,
-                Photograph(study.store, run, item, study.lesion_type),
-                read_content(folder / name),
-            )
+            _check(kind, Photograph(study.store, run, item, study.lesion_type), folder / name)
             for name, item in pairs
         )
         sums = engine.map(tasks, "check earlier pictures", len(pairs))
@@ -66,7 +61,7 @@ def recognise(folder: Path, kind: Kind, study: Study, engine: Engine) -> list[En
             break
 
     forgot = study.store.table(sections.FORGOTTEN).num_rows > 0
-    pseudonymised = any(study.catalogue.photos["pseudonym"].to_pylist())
+    pseudonymised = study.catalogue.is_pseudonymised
     for name in unsettled - entries.keys():
         content, source = read_content(folder / name), name.removesuffix(extension)
         named_so, encoded_so = _PHOTOGRAPH.fullmatch(source), _is_encoded_as_ours(content)
@@ -92,14 +87,22 @@ def _names_of(item: Item, extension: str) -> set[str]:
     return {name_for(source, extension) for source in sources}
 
 
-def _checksum_if_ours(kind: Kind, photograph: Photograph, content: Content) -> str:
-    ours = is_judged(photograph.item) and _is_encoded_as_ours(content)
-    if ours and isinstance(content, dict):
-        ours = _has_our_labels(photograph, content)
-    elif ours and isinstance(content, bytes) and kind.of_one_type:
-        expected: Any = kind.render(photograph)
-        ours = np.array_equal(_pixels(content), _pixels(expected[".png"]))
-    return checksum(content) if ours else ""
+def _check(kind: Kind, photograph: Photograph, path: Path) -> Callable[[], str]:
+    """A task that gives the picture's checksum if it is ours. It carries only what it compares."""
+    content = read_content(path)
+    if not (is_judged(photograph.item) and _is_encoded_as_ours(content)):
+        return partial(str, "")
+    found = checksum(content)
+    if isinstance(content, dict):
+        labels = {name: data for name, data in content.items() if not name[0].isdigit()}
+        return partial(_if_true, found, _has_our_labels, photograph, labels)
+    if kind.of_one_type:
+        return partial(_if_true, found, _has_our_pixels, kind, photograph, content)
+    return partial(str, found)
+
+
+def _if_true(text: str, test: Callable[..., bool], *arguments: Any) -> str:
+    return text if test(*arguments) else ""
 
 
 def _is_encoded_as_ours(content: Content) -> bool:
@@ -113,8 +116,11 @@ def _is_encoded_as_ours(content: Content) -> bool:
     return content.startswith(tables) and content.endswith(b"\xff\xd9")
 
 
-def _pixels(png: bytes) -> Any:
-    return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+def _has_our_pixels(kind: Kind, photograph: Photograph, png: bytes) -> bool:
+    expected: Any = kind.render(photograph)
+    files = (np.frombuffer(data, np.uint8) for data in (png, expected[".png"]))
+    pictures: list[Any] = [cv2.imdecode(file, cv2.IMREAD_UNCHANGED) for file in files]
+    return np.array_equal(*pictures)
 
 
 def _has_our_labels(photograph: Photograph, files: dict[str, bytes]) -> bool:

@@ -46,6 +46,7 @@ def test_a_nightly_script_goes_on_after_a_move_to_a_new_model(store, out, tmp_pa
     for folder in (out, tmp_path / "fresh"):
         export(store, folder)
     assert contents(out) == contents(tmp_path / "fresh")
+    assert [path for path in out.rglob("*") if path.stat().st_mode & 0o007] == []
 
 
 def test_a_forgotten_patients_pictures_go_and_a_users_own_stay(store, out):
