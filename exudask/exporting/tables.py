@@ -68,7 +68,8 @@ def _for_spreadsheets(table: pa.Table) -> pa.Table:
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             column = _inert(column.cast(pa.string()))
         elif pa.types.is_timestamp(column.type):
-            column = pc.strftime(column.cast(pa.timestamp("s")), "%Y-%m-%dT%H:%M:%SZ")
+            form = "%Y-%m-%dT%H:%M:%S" + ("Z" if column.type.tz else "")  # A clinic's has no zone.
+            column = pc.strftime(column.cast(pa.timestamp("s"), safe=False), form)
         columns.append(column)
     return pa.table(columns, _inert(pa.array(table.column_names)).to_pylist())
 

@@ -8,6 +8,7 @@ from skimage import measure
 
 import exudask
 from exudask.exporting.outputs import name_for
+from exudask.exporting.tables import TableFile
 from exudask.study.eyes_and_patients import by_eye, by_patient
 from tests.support import SIDE, archive, jpeg, picture, put, screen
 
@@ -95,6 +96,15 @@ def test_names_stay_text_in_a_csv(tmp_path):
         [row] = csv.DictReader(file)
     assert (row["'@note"], row["sphere"], row["status"]) == ('\'=1+1\n,"x"', "-1.5", "pending")
     assert not any(cell.startswith("=") for cell in row.values())
+
+
+def test_only_a_time_with_a_zone_is_written_as_utc(tmp_path):
+    clock = pd.to_datetime(["2026-03-04 10:11:12.345"]).as_unit("ms")
+    TableFile(
+        tmp_path / "t.csv", [pd.DataFrame({"a": clock, "b": clock.tz_localize("Etc/GMT-1")})]
+    ).write()
+    [row] = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
+    assert row == {"a": "2026-03-04T10:11:12", "b": "2026-03-04T09:11:12Z"}
 
 
 def test_a_pseudonym_stands_for_the_path_in_every_output_and_log(tmp_path, caplog):
