@@ -71,7 +71,7 @@ def coordinator_rate(folder: Path) -> list[tuple[str, str]]:
     ]
 
 
-def simulate(store: Path, original: Path, count: int) -> None:
+def simulate(store: Path, original: Path, count: int, *, patients: bool = False) -> None:
     """Full batches with real tables. Their bytes and maps are links to one batch's tiny ones."""
     [run] = exudask.screen(original, store).status.runs
     rng = np.random.default_rng(0)
@@ -104,6 +104,11 @@ def simulate(store: Path, original: Path, count: int) -> None:
                 name: rng.random(MAX_ROWS)
                 for name in ("evidence", "disc_x", "disc_y", "fovea_x", "fovea_y")
             }
+            if patients:
+                numbers = range(first, first + MAX_ROWS)
+                columns["patient"] = [f"P{n // 2}" for n in numbers]
+                columns["eye"] = ["LR"[n % 2] for n in numbers]
+                columns["columns"] = [f'{{"clinic": "site {n // 2 % 7}"}}' for n in numbers]
             writer.commit([_like(pattern, columns, store, writer) for pattern in patterns])
 
 

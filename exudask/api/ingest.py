@@ -13,7 +13,8 @@ from exudask.execution.engine import Compute
 from exudask.execution.schedulers import open_engine
 from exudask.inputs.grades import Scale
 from exudask.inputs.visit_columns import DateOrder
-from exudask.learning.truth import TruthFiles, TruthSummary, add_truth
+from exudask.learning.truth import TruthFiles, add_truth
+from exudask.learning.truth_changes import TruthSummary
 from exudask.screening.coordinator import Coordinator, Done, Plan
 from exudask.screening.details import Change
 from exudask.screening.inputs import Inputs, TableOptions

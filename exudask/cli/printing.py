@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from exudask.api.export import Exported
     from exudask.api.ingest import Summary
     from exudask.api.status import Status
-    from exudask.learning.truth import TruthSummary
+    from exudask.learning.truth_changes import TruthSummary
 
 _UNFINISHED_LISTING = "The input is not all listed yet, so more photographs may be pending."
 

@@ -70,7 +70,7 @@ class FileFlow:
         self._intake.release(arrivals)
 
     def _for_worker(self, arrival: Arrival) -> Row:
-        file, hints = arrival.file, {}
+        file, hints = arrival.file, dict[str, object]()
         stored = [photo for photo in (*arrival.here, *arrival.namesakes) if not has_failed(photo)]
         if stored:
             hints["candidates"] = stored

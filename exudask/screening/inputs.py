@@ -51,7 +51,10 @@ class Inputs:
             discover,
             paths,
             exclude=[backend.url, *(exclude or ())],
-            **vars(options) | {"id_column": self._id_column or self._stored_id_column},
+            id_column=self._id_column or self._stored_id_column,
+            path_column=options.path_column,
+            patient_column=options.patient_column,
+            date_order=options.date_order,
             needs_ids=bool(self._id_column),
         )
         self.restart()

@@ -64,8 +64,10 @@ class Listing:
         for file in files:
             (unnamed if self._triage.forgotten.covers(file) else named).append(file)
         written = self._writer.write(sections.QUEUE, named)
-        ends = self._inputs and not self.active and self._writer.state.listing_unfinished
-        self._writer.commit(written, **{"listing_unfinished": False} if ends else {})
+        if self._inputs and not self.active and self._writer.state.listing_unfinished:
+            self._writer.commit(written, listing_unfinished=False)
+        else:
+            self._writer.commit(written)
         in_memory = pa.Table.from_pylist(unnamed, sections.schema(sections.QUEUE))
         return [*(batch.table for batch in written), in_memory]
 

@@ -46,14 +46,18 @@ class Row:
         return self.state not in VERSIONS
 
 
+def agree(*details):
+    return len({each.get("patient") for each in details} - {None}) < 2
+
+
 def after_listing(rows, state, said):
     """One location's rows, latest last, once its file has been listed in this state."""
     last = rows[-1] if rows else Row("missing")
-    if state == "missing" and not last.failed and last.details | said == said | last.details:
+    if state == "missing" and not last.failed and agree(last.details, said):
         state = last.state
     row = next((row for row in rows if row.state == state), Row(state))
     for failure in (other for other in rows if other.failed and other is not row):
-        if len({each.details.get("patient") for each in (row, failure)} - {None}) < 2:
+        if agree(row.details, failure.details):
             row.details = failure.details | row.details
     row.details |= said
     return [other for other in rows if not other.failed and other is not row] + [row]
