@@ -17,12 +17,13 @@ def banding(rgb: Array) -> float:
     """
     rows, columns = (slice(length // 6, length - length // 6) for length in rgb.shape[:2])
     grid = cv2.resize(rgb[rows, columns], (_GRID, _GRID), interpolation=cv2.INTER_NEAREST)
+    codes = np.sort(cv2.cvtColor(grid, cv2.COLOR_RGB2RGBA).view(np.uint32), axis=None)
+    count = 1 + np.count_nonzero(np.diff(codes))
     colours = grid.reshape(-1, 3).T.astype(np.int16, order="C")
-    count = 1 + np.count_nonzero(np.diff(np.sort(np.array([1 << 16, 1 << 8, 1]) @ colours)))
     probes = colours[:, :: _GRID**2 // _PROBES]
     distances = np.abs(colours[:, None] - probes[..., None]).max(0)
-    distances.sort()
-    alike = (distances <= 1).sum(1)
-    gaps = distances[np.arange(len(alike)), np.minimum(3 * alike // 2, _GRID**2 - 1)]
+    within = np.array([np.bincount(row, minlength=256) for row in distances]).cumsum(1)
+    alike = within[:, 1]
+    gaps = (within > 1.5 * alike[:, None]).argmax(1)
     # A colour that few pixels share is no band, however far off the next one lies.
     return float(max(_FEWEST_COLOURS / count, np.median(gaps * (alike >= 10)) / _WIDEST_GAP))

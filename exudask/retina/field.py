@@ -153,15 +153,16 @@ def _not_surround(small: Array) -> Array:
     top, bottom = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
     neutral = top - bottom <= _NEUTRAL_CHROMA
     flat = cv2.morphologyEx(top, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) <= 3
-    counts = np.convolve(np.bincount(top[neutral & flat], minlength=256), np.ones(3), "same")
-    is_level = np.zeros(256, bool)
+    levels = cv2.calcHist([top], [0], (neutral & flat).view(np.uint8), [256], [0, 256])
+    counts = np.convolve(levels.ravel(), np.ones(3), "same")
+    is_level = np.zeros(256, np.uint8)
     for _ in range(3):
         level = int(counts.argmax())
         if counts[level] < (0.02 if is_level.any() else 0.002) * top.size:
             break
-        is_level[max(0, level - _LEVEL_TOLERANCE) : level + _LEVEL_TOLERANCE + 1] = True
+        is_level[max(0, level - _LEVEL_TOLERANCE) : level + _LEVEL_TOLERANCE + 1] = 1
         counts[max(0, level - 2 * _LEVEL_TOLERANCE) : level + 2 * _LEVEL_TOLERANCE + 1] = 0
-    return np.asarray(~(neutral & is_level.take(np.asarray(top, np.uint8))), np.uint8)
+    return np.asarray(1 - (neutral & cv2.LUT(top, is_level)), np.uint8)
 
 
 def _largest_outline(mask: Array) -> Array | None:

@@ -121,10 +121,13 @@ def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]
     window = np.s_[row : row + rows, column : column + columns]
     inside = (inside & circle)[window]
     crop = decoded.rgb[y:bottom, x:right]
-    scaled = _without_lettering(crop, inside, side)
-    cv2.max(scaled, (1, 0, 0, 0), scaled)
     frame = np.zeros((side, side, 3), np.uint8)
-    cv2.copyTo(scaled, inside, frame[window])
+    scaled = frame[window]
+    _scale_without_lettering(crop, inside, side, scaled)
+    cv2.max(scaled, (1, 0, 0, 0), scaled)
+    # Painting the surround takes a fraction of the time of a masked copy.
+    surround = cv2.findContours(1 - inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.drawContours(scaled, surround, -1, (0, 0, 0), cv2.FILLED)
     placement = (np.concatenate([corner, step]) * decoded.reduction).tolist()
     return frame, replace(
         Transform(side, decoded.width, decoded.height, *placement),
@@ -133,17 +136,17 @@ def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]
     )
 
 
-def _without_lettering(crop: Array, inside: Array, side: int) -> Array:
-    """Scale a crop to the shape of `inside`, erasing lettering at the smaller of the two sizes."""
+def _scale_without_lettering(crop: Array, inside: Array, side: int, out: Array) -> None:
+    """Scale a crop into `out`, erasing lettering at the smaller of the two sizes."""
     rows, columns = inside.shape
     if len(crop) >= rows:
-        scaled = resize(crop, columns, rows)
-        erase_lettering(scaled, inside, side)
-        return scaled
+        resize(crop, columns, rows, out)
+        erase_lettering(out, inside, side)
+        return
     crop = crop.copy()
     own_inside = cv2.resize(inside, crop.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     erase_lettering(crop, own_inside, side * len(crop) / rows)
-    return resize(crop, columns, rows)
+    resize(crop, columns, rows, out)
 
 
 def _span(centre: float, radius: float, length: int, side: int) -> tuple[int, int, int, int]:
@@ -155,11 +158,11 @@ def _span(centre: float, radius: float, length: int, side: int) -> tuple[int, in
     return start, end, offset, min(side - offset, max(1, round((end - start) * scale)))
 
 
-def resize(picture: Array, width: int, height: int) -> Array:
+def resize(picture: Array, width: int, height: int, out: Array | None = None) -> Array:
     """Scale by halving, then bilinearly: several times faster than OpenCV's area filter."""
     while picture.shape[1] >= 2 * width and picture.shape[0] >= 2 * height:
         half = ((picture.shape[1] + 1) // 2, (picture.shape[0] + 1) // 2)
-        picture = cv2.resize(picture, half, interpolation=cv2.INTER_LINEAR)
         if half == (width, height):
-            return picture
-    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)
+            break
+        picture = cv2.resize(picture, half, interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(picture, (width, height), out, interpolation=cv2.INTER_LINEAR)
