@@ -51,6 +51,6 @@ def with_marks(truth: pa.Table, photo_ids: pa.ChunkedArray, history: History) ->
         "overruled": pc.if_else(contradicted, True, stored["overruled"]),
     }
     for name, values in changed.items():
-        column = pc.replace_with_mask(truth[name], marked, pa.array(values))
+        column = pc.replace_with_mask(truth[name], marked, pa.array(values, truth[name].type))
         truth = truth.set_column(truth.column_names.index(name), name, column)
     return truth

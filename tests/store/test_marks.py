@@ -101,4 +101,5 @@ def test_only_a_decision_overrules(story, stored, label, disputed):
     truth = pa.Table.from_pylist([{}, row], sections.schema(sections.TRUTH))
     other, filled = with_marks(truth, pa.chunked_array([["b", "a"]]), {"a": marks}).to_pylist()
     assert (filled["label"] or "", other["label"]) == (label, None)
+    assert with_marks(truth, pa.chunked_array([["b", "c"]]), {"a": marks}) == truth
     assert bool(filled["overruled"]) == (stored not in ("", label))
