@@ -1,120 +1,117 @@
-"""The review report on a simulated store of 100,000 photographs, written and then used in Chromium.
+"""The pages in Chromium, on simulated stores: a report of 100,000 rows, a server with a million.
 
-The rows are random and have no pixels. Pictures are timed first, on one synthetic photograph.
+Times are the processor's, of this process and the page's together, which a busy machine does not
+stretch. The rows have no pixels, so pictures are timed apart, on one synthetic photograph.
 """
 
 import shutil
+import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
+from urllib.request import urlopen
 
 import cv2
-import numpy as np
 from playwright.sync_api import sync_playwright
 
 import exudask
 from benchmarks.measuring import print_table, scratch
+from benchmarks.million import simulate
 from exudask.rendering.pictures import encode
 from exudask.retina.synthetic import synthetic_photo
-from exudask.store import sections
-from exudask.store.writer import Writer
-from exudask.study.catalogue import Catalogue
+from exudask.store.backend import Backend
+from exudask.store.marks import Mark, Marks
 
-ROWS = 100_000
-ACTIONS = {
-    "Sort by name": "$('button[name=name]').click()",
-    "Sort by area": "$('button[name=area]').click()",
-    "Jump to the middle": "scrollTo(0, document.body.scrollHeight / 2)",
-    "First search": "search('clinic-7')",
-    "Next search": "search('0042')",
+MARKED = 20_000
+VIEWS = {
+    "First search, for a patient": {"show": "all", "search": "P4242"},
+    "Search for a file's number": {"search": "0004242"},
+    "Search for two common words": {"search": "clinic-3 jpg"},
+    "Sort by score": {"search": "", "sort": "-score"},
+    "Sort by patient": {"sort": "who"},
+    "Show what is not marked": {"marked": "unmarked"},
 }
-_SEARCH = """window.search = (text) => {
-  $('input').value = text;
-  $('input').dispatchEvent(new Event('input', {bubbles: true}));
+_LISTED = """async () => {
+  do await new Promise((done) => setTimeout(done, 50));
+  while (document.querySelector(".rows").ariaBusy !== "false");
+  await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
 }"""
-_PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+type Timings = Iterator[tuple[str, float]]
 
 
-def store_of_one(folder: Path) -> Path:
-    photo, store = folder / "photo.jpg", folder / "store.zarr"
-    photo.write_bytes(encode(cv2.resize(synthetic_photo(0, 6)[0], (3464, 3464)), ".jpg"))
-    exudask.screen(photo, store, workers=1)
+def simulated(store: Path, photo: Path, count: int) -> Path:
+    with mock.patch("os.fsync"):  # Building it is not what is measured.
+        simulate(store, photo, count, patients=True)
+        ids = exudask.open(store).catalogue.photos["photo_id"][:MARKED].to_pylist()
+        Marks(Backend(store)).add(Mark(name, 1, "reader", "no") for name in ids)
     return store
 
 
-def add_simulated_rows(store: Path) -> None:
-    rng = np.random.default_rng(0)
-    with Writer(store) as writer:
-        run = writer.state.current_run
-        catalogue = Catalogue(writer, run)
-        [real] = catalogue.items(catalogue.table)
-        photos, results = [], []
-        for number, score in enumerate(rng.beta(0.2, 1.2, ROWS - 1)):
-            name = {"photo_id": rng.bytes(8).hex()}
-            clinic, flagged = f"clinic-{number % 12}", bool(score > 0.5)
-            photos.append(
-                real.photo
-                | name
-                | {"source": f"{clinic}/2026/{number:06d}.jpg", "sha256": rng.bytes(32).hex()}
-                | {"columns": f'{{"clinic": "{clinic}", "patient": "P{number // 2:06d}"}}'}
-            )
-            results.append(
-                real.result
-                | name
-                | {"score": score, "exudates_found": flagged, "exudate_area_da": flagged * score}
-                | {"dme_grade": flagged * int(rng.integers(1, 3))}
-            )
-        for start in range(0, ROWS, 4096):
-            part = slice(start, start + 4096)
-            writer.commit(
-                writer.write(sections.PHOTOS, photos[part])
-                + writer.write(sections.run_section(run), results[part])
-            )
-
-
-def seconds_to_write(store: Path, output: Path, pictures: int) -> float:
-    start = time.process_time()
-    exudask.report(store, output, pictures=pictures, workers=1)
-    return time.process_time() - start
-
-
-def seconds_in_browser(output: Path) -> dict[str, float]:
+def in_browser(address: str) -> Timings:
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.goto((output / "index.html").as_uri())
+        page.set_default_timeout(0)
         meter = page.context.new_cdp_session(page)
         meter.send("Performance.enable")
 
         def clock() -> float:
-            """The processor time of the page's process, which a busy machine does not stretch."""
-            page.evaluate(_PAINTED)
-            metrics = meter.send("Performance.getMetrics")["metrics"]
-            return next(each["value"] for each in metrics if each["name"] == "ProcessTime")
+            page.evaluate(_LISTED)
+            metrics = {
+                m["name"]: m["value"] for m in meter.send("Performance.getMetrics")["metrics"]
+            }
+            return metrics["ProcessTime"] + time.process_time()
 
-        start = clock()
-        page.reload()
-        seconds = {"Open the page": clock() - start}
-        page.evaluate(f"() => {{ {_SEARCH} }}")
-        for name, script in ACTIONS.items():
-            start = clock()
-            page.evaluate(script)
-            seconds[name] = clock() - start
-    return seconds
+        start = time.process_time()  # The page's process is new.
+        page.goto(address)
+        yield "Open the list", (now := clock()) - start
+        for name, view in VIEWS.items():
+            page.evaluate("(view) => address.change(view)", view)
+            start, now = now, clock()
+            yield name, now - start
+
+
+def of_report(store: Path) -> Timings:
+    start = time.process_time()
+    exudask.report(store, store.parent / "report", pictures=0, workers=1)
+    yield "Write the report, or start the server", time.process_time() - start
+    yield from in_browser((store.parent / "report/index.html").as_uri())
+
+
+def of_server(store: Path) -> Timings:
+    start = time.process_time()
+    with exudask.review(store, reader="reader", browser=False) as room:
+        yield "Write the report, or start the server", time.process_time() - start
+        yield from in_browser(room.address)
+
+
+def of_pictures(store: Path) -> Timings:
+    [name] = exudask.open(store).table["photo_id"]
+    with exudask.review(store, browser=False) as room:
+        for title, endings in (("A thumbnail", [".small.jpg"]), ("An eye", [".jpg", ".js"])):
+            start = time.process_time()
+            for ending in endings:
+                urlopen(f"{room.address}files/{name}{ending}").close()
+            yield title, time.process_time() - start
 
 
 def main() -> None:
+    count = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
     with scratch() as folder:
-        store, output = store_of_one(folder), folder / "report"
-        none, one = (min(seconds_to_write(store, output, n) for _ in range(3)) for n in (0, 1))
-        add_simulated_rows(store)
-        rows = seconds_to_write(store, output, 0)
-        size = sum(file.stat().st_size for file in output.rglob("*.*"))
-        seconds = {"Write a picture of 12 megapixels": one - none}
-        seconds[f"Write {ROWS:,} rows ({size / 1e6:.0f} MB)"] = rows
-        seconds |= seconds_in_browser(output)
-    rows = ((name, f"{1000 * value:,.0f} ms") for name, value in seconds.items())
-    print_table(["Step", "Processor time"], rows)
+        photo = folder / "photo.jpg"
+        photo.write_bytes(encode(cv2.resize(synthetic_photo(0, 6)[0], (3464, 3464)), ".jpg"))
+        exudask.screen(photo, folder / "one", workers=1)
+        pictures = [(name, f"{1000 * each:.0f} ms") for name, each in of_pictures(folder / "one")]
+        print_table(["Drawing from 12 megapixels", "Processor time"], pictures)
+        report = dict(of_report(simulated(folder / "small", photo, count // 10)))
+        server = dict(of_server(simulated(folder / "large", photo, count)))
+    print_table(
+        ["Processor seconds", f"report, {count // 10:,} rows", f"review, {count:,} rows"],
+        ((name, f"{report[name]:.2f}", f"{server[name]:.2f}") for name in report),
+    )
 
 
 if __name__ == "__main__":

@@ -10,6 +10,14 @@ from exudask.cli import printing
 from exudask.cli.exits import INCOMPLETE
 from exudask.cli.terminal import computing
 
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="Show this column of yours. By default all show, or in a pseudonymised store none.",
+    ),
+]
+
 
 def report(
     store: o.Store,
@@ -21,11 +29,13 @@ def report(
     pictures: Annotated[int, Option(metavar="N", help="How many of the worst get pictures.")] = 200,
     where: o.Where = None,
     since: o.Since = None,
+    column: Columns = None,
+    patient_column: o.PatientColumn = None,
     scheduler: o.Scheduler = None,
     workers: o.Workers = None,
 ) -> int:
     """Write review pages that open from disk."""
-    chosen = o.pairs("--where", where)
+    chosen = o.conditions(where)
     with computing(scheduler, workers) as compute:
         written = exudask.report(
             store,
@@ -35,6 +45,8 @@ def report(
             pictures=pictures,
             where=chosen,
             since=since,
+            columns=column,
+            patient_column=patient_column,
             **compute,
         )
     printing.print_exported(written, f"{output}/index.html")

@@ -1,7 +1,7 @@
 """The files behind one photograph's view: its pixels, a thumbnail, and its outlines as vectors."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import cv2
@@ -10,33 +10,39 @@ import numpy as np
 from exudask.arrays import Array
 from exudask.rendering.pictures import encode, shrink
 
-_THUMBNAIL_SIDE = 480
+THUMBNAIL_SIDE = 480
 _LONGEST_JPEG = 65_500
 # In pixels. Without their staircases, outlines are several times quicker to paint.
 _SLACK = 0.8
 _LANDMARKS = ("disc_x", "disc_y", "disc_diameter", "fovea_x", "fovea_y")
 
 
-def eye_files(
-    rgb: Array, mask: Array, truth: Array | None, result: Mapping[str, Any]
-) -> dict[str, bytes]:
-    """Contents by file name. Pictures are encoded afresh, so no header of the original survives.
+def full_picture(rgb: Array) -> bytes:
+    """Encoded afresh, so no header of the original survives."""
+    return encode(shrink(rgb, _LONGEST_JPEG), ".jpg")
 
-    `rgb` is the (height, width, 3) original, and the masks are (height, width) bool.
+
+def thumbnail(rgb: Array) -> bytes:
+    return encode(shrink(rgb, THUMBNAIL_SIDE), ".jpg")
+
+
+def drawing(
+    photo: Mapping[str, Any],
+    rgb: Array,
+    masks: Iterable[tuple[str, Array]],
+    result: Mapping[str, Any],
+) -> bytes:
+    """A script that gives the page a photograph's size, landmarks and layers of outlines.
+
+    `masks` are (height, width) bool, by layer. `rgb` is the photograph at any size.
     """
-    thumbnail, name = shrink(rgb, _THUMBNAIL_SIDE), result["photo_id"]
-    drawing = {part: result[part] for part in _LANDMARKS} | {
-        "width": rgb.shape[1],
-        "height": rgb.shape[0],
-        "green_gain": _green_gain(thumbnail),
-        "exudates": svg_path(mask),
-        "truth": "" if truth is None else svg_path(truth),
+    parts = {part: result.get(part) for part in _LANDMARKS} | {
+        "width": photo["width"],
+        "height": photo["height"],
+        "green_gain": _green_gain(shrink(rgb, THUMBNAIL_SIDE)),
+        "layers": {name: path for name, mask in masks if (path := svg_path(mask))},
     }
-    return {
-        f"{name}.jpg": encode(shrink(rgb, _LONGEST_JPEG), ".jpg"),
-        f"{name}.small.jpg": encode(thumbnail, ".jpg"),
-        f"{name}.js": f"DRAWINGS.set({json.dumps(name)}, {json.dumps(drawing)});\n".encode(),
-    }
+    return f"DRAWINGS.set({json.dumps(photo['photo_id'])}, {json.dumps(parts)});\n".encode()
 
 
 def svg_path(mask: Array) -> str:

@@ -11,8 +11,17 @@ import pandas as pd
 
 from exudask.arrays import Array
 
-#: What became of a photograph, in the order of the lists.
-OUTCOMES = ("flagged", "negative", "ungradable", "failed", "pending")
+#: What became of a photograph, in the order of the lists, and what the pages call it.
+OUTCOMES = {
+    "referred": "Referral suggested",
+    "flagged": "Exudates found",
+    "partial": "Macula not seen",
+    "negative": "No exudates found",
+    "ungradable": "Ungradable",
+    "failed": "Failed",
+    "pending": "Pending",
+}
+_JUDGED = ("referred", "flagged", "partial", "negative")
 _WORST = 6
 
 
@@ -27,30 +36,56 @@ class Mistakes:
 
 def outcomes(table: pd.DataFrame) -> Array:
     """Each row's position in `OUTCOMES`."""
-    by_status = {"ok": 1} | {name: place for place, name in enumerate(OUTCOMES)}
-    flagged = table["exudates_found"].fillna(False).to_numpy(bool)
-    return np.where(flagged, 0, table["status"].map(by_status).to_numpy(int))
+    tests = [_flags(table[name]) for name in ("referral_suggested", "exudates_found")]
+    judged = _flags(table["status"] == "ok")
+    tests += [judged & _flags(table["dme_grade"].isna()), judged]
+    tests += [_flags(table["status"] == name) for name in ("ungradable", "failed")]
+    return np.select(tests, range(len(tests)), len(tests)).astype(np.int8)
 
 
-def in_review_order(table: pd.DataFrame) -> pd.DataFrame:
-    """By outcome; the flagged by grade; and then by score."""
+def kinds(table: pd.DataFrame) -> dict[str, Array]:
+    """The rows of each list that a page can show. Every count on a page is one of these sums."""
+    outcome, found = outcomes(table), _flags(table["exudates_found"])
+    each = {name: outcome == place for place, name in enumerate(OUTCOMES)}
+    judged, distant = outcome < len(_JUDGED), _flags(table["dme_grade"] == 1)
+    return each | {
+        "all": np.ones(len(table), bool),
+        "screened": judged | each["ungradable"],
+        "judged": judged,
+        "unjudged": ~judged,
+        "exudates": found,
+        "urgent": found & ~distant,
+        "distant": distant,
+    }
+
+
+def review_order(table: pd.DataFrame) -> Array:
+    """Positions: by outcome; referrals by their score, other exudates by grade; then by score."""
     outcome = outcomes(table)
+    score, referral, pixels = (
+        table[name].fillna(0).to_numpy(float)
+        for name in ("score", "referral_score", "exudate_pixels")
+    )
     # Exudates at an unknown distance from the fovea may be on it.
-    grade = table["dme_grade"].fillna(2).to_numpy(int) * (outcome == 0)
-    score, pixels = (table[name].fillna(0).to_numpy(float) for name in ("score", "exudate_pixels"))
-    return table.iloc[np.lexsort((-pixels, -score, -grade, outcome))]
+    grade = table["dme_grade"].fillna(2).to_numpy(int)
+    urgency = np.select([outcome == 0, outcome == 1], [referral, grade])
+    return np.lexsort((-pixels, -score, -urgency, outcome))
+
+
+def _flags(column: pd.Series) -> Array:
+    return np.asarray(column.to_numpy(bool, na_value=False))
 
 
 def worst_mistakes(table: pd.DataFrame, pixel_counts: pd.DataFrame) -> list[Mistakes]:
-    """`pixel_counts` has `photo_id`, `tp`, `fp` and `fn` for the evaluated photographs."""
-    judged = table[(table["status"] == "ok") & table["label"].isin(["yes", "no"])]
-    if judged.empty:
-        return []
+    """Of rows labelled yes or no. `pixel_counts` has `photo_id`, `tp`, `fp` and `fn` for some."""
+    judged = table[table["status"] == "ok"]
+    unjudged = table[(table["status"] != "ok") & (table["label"] == "yes")]
     found, has = judged["exudates_found"].astype(bool), judged["label"] == "yes"
     missed = judged[has & ~found].sort_values("score", kind="stable")
     false = judged[found & ~has].sort_values("score", ascending=False, kind="stable")
-    kinds = [
+    groups = [
         _mistakes("Misses", missed, "Has exudates; none found, score {score:.2f}"),
+        _mistakes("With exudates, and not judged", unjudged, "Has exudates; {status}"),
         _mistakes("False alarms", false, "Has no exudates; flagged, score {score:.2f}"),
     ]
     # A user's own columns may have the names of the counts.
@@ -63,8 +98,8 @@ def worst_mistakes(table: pd.DataFrame, pixel_counts: pd.DataFrame) -> list[Mist
             ("Flagged, with false pixels", "fp", "{fp:,} of {marked:,} outlined pixels are false"),
         ):
             rows = hits[hits[wrong] > 0].sort_values(wrong, ascending=False, kind="stable")
-            kinds.append(_mistakes(title, rows, caption))
-    return kinds
+            groups.append(_mistakes(title, rows, caption))
+    return groups
 
 
 def _mistakes(title: str, rows: pd.DataFrame, caption: str) -> Mistakes:
@@ -73,16 +108,17 @@ def _mistakes(title: str, rows: pd.DataFrame, caption: str) -> Mistakes:
 
 
 def choose_pictured(ordered: pd.DataFrame, mistakes: list[Mistakes], count: int) -> list[int]:
-    """The indices of at most `count` rows of `in_review_order`.
+    """The indices of at most `count` of these rows, which are in review order.
 
-    Flagged photographs come first, but leave a quarter to the mistakes and the ungradable.
+    Referrals and exudates come first, but leave a quarter to the mistakes and the ungradable.
     """
-    outcome = outcomes(ordered)
-    flagged, negative, ungradable = (
-        ordered.index[outcome == OUTCOMES.index(name)][:count].tolist()
-        for name in ("flagged", "negative", "ungradable")
+    of = kinds(ordered)
+    flagged, judged, ungradable = (
+        ordered.index[rows][:count].tolist()
+        for rows in (of["referred"] | of["flagged"], of["judged"], of["ungradable"])
     )
-    turns = zip_longest(*(kind.worst for kind in mistakes), ungradable)
-    others = (index for turn in turns for index in turn if index is not None)
+    screened = ordered.index[of["screened"]]
+    worst = [[index for index in kind.worst if index in screened] for kind in mistakes]
+    others = (i for turn in zip_longest(*worst, ungradable) for i in turn if i is not None)
     first = flagged[: count - count // 4]
-    return list(dict.fromkeys(chain(first, others, flagged, negative)))[:count]
+    return list(dict.fromkeys(chain(first, others, judged)))[:count]

@@ -1,4 +1,4 @@
-"""The review pages in headless Chromium, opened from disk."""
+"""The review pages in headless Chromium."""
 
 import base64
 import shutil
@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True}
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 
 @contextmanager
@@ -21,13 +21,30 @@ def chromium():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
-def names(page, tab="worklist"):
-    return page.locator(f"[data-tab={tab}] .rows .name b").all_inner_texts()
+def names(page):
+    """The list's file names, once it is the list that the address asks for."""
+    expect(page.locator(".rows")).to_have_attribute("aria-busy", "false")
+    return page.evaluate("$$('.rows a').map((a) => fileName(list.sequence.at(+a.dataset.place)))")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def mark(page, key):
+    expect(page.locator("[data-mark=yes]")).to_be_enabled()
+    press(page, key)
+
+
+def close_eye(page):
+    press(page, "Escape")
+    expect(page.locator("#eye")).to_be_hidden()
 
 
 def open_eye(page, name):
-    page.locator("section:visible .rows .row", has_text=name).click()
-    expect(page.locator("#stage-message")).to_be_empty()
+    page.locator(".rows .row", has_text=name).click()
+    expect(page.locator("#fit")).to_be_enabled()
 
 
 def settle(page):

@@ -8,6 +8,7 @@ from PIL import ExifTags, Image
 import exudask
 from exudask.rendering.pictures import encode
 from tests.rendering.browser import LAPTOP, chromium
+from tests.rendering.programme import screened_programme
 from tests.support import jpeg, picture, put, screen
 
 HOSTILE = "=cmd()<img src=x onerror=alert(1)>\"'&.jpg"
@@ -59,8 +60,34 @@ def clinic(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pages(clinic):
-    exudask.report(clinic, clinic.parent / "report")
+    exudask.report(clinic, clinic.parent / "report", columns="clinic")
     return clinic.parent / "report"
+
+
+@pytest.fixture(scope="session")
+def programme(tmp_path_factory):
+    return screened_programme(tmp_path_factory.getbasetemp() / "programme")
+
+
+@pytest.fixture
+def own_programme(programme, tmp_path):
+    return shutil.copytree(programme, tmp_path / "own.zarr")
+
+
+@pytest.fixture(scope="session")
+def programme_pages(programme, tmp_path_factory):
+    exudask.report(programme, folder := tmp_path_factory.mktemp("pages"))
+    return folder
+
+
+@pytest.fixture(params=["report", "server"])
+def either(request, programme, programme_pages):
+    """Where to find the programme's pages, which must be the same from disk and served."""
+    if request.param == "report":
+        yield programme_pages
+        return
+    with exudask.review(programme, reader="Ann", browser=False) as room:
+        yield room.address
 
 
 @pytest.fixture(scope="session")
@@ -80,24 +107,27 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a report, and fails the test on any error, or any request that leaves the disk."""
+    """Opens a report's folder or a server's address, in a browser profile of its own.
+
+    The test fails on any error of a script, and on any request that leads elsewhere.
+    """
     faults, contexts = [], []
 
-    def note_request(request):
-        if not request.url.startswith(("file:", "data:", "blob:")):
-            faults.append(request.url)
-
-    def open_report(folder, device=LAPTOP, script=""):
-        contexts.append(browser.new_context(**device, offline=True))
+    def open_pages(where, device=LAPTOP, script="", reader="Ann"):
+        address = where if isinstance(where, str) else (where / "index.html").as_uri()
+        own = ("file:", "data:", "blob:", "http://127.0.0.1:" if address == where else "file:")
+        contexts.append(browser.new_context(**device, offline=address != where))
         page = contexts[-1].new_page()
         page.add_init_script(script)
+        page.on("dialog", lambda dialog: dialog.accept(reader))
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.on("request", note_request)
-        page.goto((folder / "index.html").as_uri())
+        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        if address != where:
+            page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.goto(address)
         return page
 
-    yield open_report
+    yield open_pages
     for context in contexts:
         context.close()
     assert not faults

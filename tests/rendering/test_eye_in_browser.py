@@ -1,6 +1,4 @@
-import csv
-import shutil
-from datetime import UTC, datetime
+import itertools
 
 import cv2
 import numpy as np
@@ -8,13 +6,19 @@ import pytest
 from playwright.sync_api import expect
 
 import exudask
+from exudask.lesion_types import COUNT_COLUMNS, LESION_TYPES
 from exudask.rendering.eye_files import svg_path
-from tests.rendering.browser import TABLET, ink, names, on_stage, open_eye, stage, view
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
+from tests.rendering.browser import (
+    TABLET,
+    ink,
+    names,
+    on_stage,
+    open_eye,
+    press,
+    settle,
+    stage,
+    view,
+)
 
 
 def assert_outlined_and_uncovered(drawn, lesions):
@@ -33,7 +37,7 @@ def test_outlines_surround_lesions_and_cover_none_at_any_zoom(visit, clinic, pag
     y, x = np.argwhere(on_stage(page, mask))[0]
     page.mouse.move(float(x), page.locator("#stage").bounding_box()["y"] + float(y))
     page.mouse.wheel(0, -700)
-    expect(page.locator("#actual")).to_have_text("381 %")
+    expect(page.locator("#zoom")).to_have_text("381 %")
     assert_outlined_and_uncovered(ink(page), on_stage(page, mask) > 0)
     press(page, "o")
     assert not ink(page).any()
@@ -43,9 +47,7 @@ def test_a_lesion_of_one_pixel_is_outlined(visit, pages):
     page, mask = visit(pages), np.zeros((706, 706), bool)
     mask[300, 400] = True
     open_eye(page, "none.jpg")
-    page.evaluate(
-        "(path) => { eye.stage.drawing.paths.exudates = new Path2D(path) }", svg_path(mask)
-    )
+    page.evaluate("(path) => { eye.stage.drawing.layers.exudates = path }", svg_path(mask))
     press(page, "l", "1")
     assert_outlined_and_uncovered(ink(page), on_stage(page, mask) > 0)
 
@@ -78,17 +80,18 @@ def test_full_resolution_and_the_red_free_view(visit, clinic, pages):
 
 def test_keys_walk_the_list_as_it_is_filtered(visit, pages):
     page = visit(pages)
-    page.click(".tile:has(.flagged)")
+    page.select_option("[name=show]", "exudates")
     flagged = names(page)
     page.locator(".rows .row").first.focus()
     press(page, "ArrowDown", "Enter")
-    expect(page.locator("#eye-name")).to_have_text(flagged[1])
+    expect(page.locator("#eye-name")).to_contain_text(flagged[1])
     press(page, *["ArrowRight"] * 5, "ArrowLeft")
     expect(page.locator("#eye-place")).to_have_text("3 of 4")
     page.reload()
-    expect(page.locator("#eye-name")).to_have_text(flagged[2])
+    expect(page.locator("#eye-name")).to_contain_text(flagged[2])
+    expect(page.locator("#eye-place")).to_have_text("3 of 4")
     press(page, "Escape")
-    expect(page.locator(":focus b")).to_have_text(flagged[2])
+    expect(page.locator(":focus b")).to_contain_text(flagged[2])
 
 
 def test_fingers_pinch_and_drag(visit, pages):
@@ -110,36 +113,87 @@ def test_fingers_pinch_and_drag(visit, pages):
     expect(page.locator("[data-mark=no]")).to_have_attribute("aria-pressed", "true")
 
 
-def test_marks_survive_and_go_back_into_the_store(visit, clinic, pages, hostile, tmp_path):
-    store, folder = (shutil.copytree(each, tmp_path / each.name) for each in (clinic, pages))
-    page = visit(folder)
-    for name, keys in ((hostile, "y"), ("turned.jpg", "ynu"), ("none.jpg", "yy"), ("false", "n")):
-        open_eye(page, name)
-        press(page, *keys, "Escape")
-    exudask.report(store, folder, pictures=0)
-    page.reload()
-    expect(page.locator("#mark-count")).to_have_text("3 marked, 3 not yet downloaded")
-    page.select_option("[name=marked]:visible", "disputed")
-    assert set(names(page)) == {"turned.jpg", "false.jpg"}
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as(tmp_path / "marks.csv")
-    expect(page.locator("#mark-count")).to_have_text("3 marked")
+def test_turning_a_tablet_keeps_the_zoom_and_the_middle(visit, pages):
+    page = visit(pages, TABLET)
+    open_eye(page, "outlined.jpg")
+    press(page, "+", "+", "+", "Shift+ArrowLeft")
 
-    with (tmp_path / "marks.csv").open(encoding="utf-8-sig", newline="") as file:
-        marks = list(csv.DictReader(file))
-    assert list(marks[0]) == ["photo_id", "source", "exudates", "marked_at", "run"]
-    assert {mark["source"] for mark in marks} == {f"'{hostile}", "turned.jpg", "false.jpg"}
-    assert {mark["run"] for mark in marks} == {exudask.status(store).run}
-    assert (datetime.now(UTC) - datetime.fromisoformat(marks[0]["marked_at"])).seconds < 600
-    exudask.ingest(None, store, labels=tmp_path / "marks.csv")
-    labels = exudask.open(store).table.set_index("source")["label"]
-    assert labels[[hostile, "turned.jpg", "false.jpg"]].tolist() == ["yes", "ungradable", "no"]
+    def middle():
+        settle(page)
+        now, box = view(page), page.locator("#stage").bounding_box()
+        x, y = box["width"] / 2 - now["left"], box["height"] / 2 - now["top"]
+        return now["scale"], x, y
+
+    before = middle()
+    page.set_viewport_size({"width": 1180, "height": 820})
+    assert middle() == pytest.approx(before, abs=1e-3, rel=2e-3)
 
 
-def test_a_browser_that_keeps_no_marks_says_so(visit, pages):
-    page = visit(pages, script="Storage.prototype.setItem = () => { throw Error('full') }")
-    open_eye(page, "none.jpg")
-    press(page, "n", "Escape")
-    expect(page.locator("#no-storage")).to_be_visible()
-    expect(page.locator("#download")).to_be_enabled()
+def test_each_lesion_type_is_a_layer_with_a_line_of_its_own(visit, programme, either):
+    page = visit(either)
+    open_eye(page, "c.jpg")
+    press(page, "l", "e", "h", "a", "s", "t")
+    assert not ink(page).any()
+    for name, key in zip(LESION_TYPES, "ehas", strict=True):
+        study = exudask.open(programme, lesion_type=name, where={"source": "north/c.jpg"})
+        press(page, key)
+        lesions, drawn = on_stage(page, study.mask("north/c.jpg")) > 0, ink(page)
+        assert drawn.any() and not (drawn & lesions).any()
+        if name != "microaneurysms":  # A box's corners stand far off.
+            assert_outlined_and_uncovered(drawn, lesions)
+        counted = study.table[COUNT_COLUMNS[name]].item()
+        expect(page.locator(f"[data-layer={name}] .number")).to_have_text(str(counted))
+        press(page, key)
+    # With no colour at all, the legend's lines still differ.
+    lit = page.evaluate("""$$('#layers canvas').map((key) => {
+        const pixels = key.getContext('2d').getImageData(0, 0, 24, 24).data;
+        return Array.from({length: 576}, (_, n) => pixels[4 * n + 3] > 99 && pixels[4 * n + 2] + pixels[4 * n] > 0)
+    })""")
+    for one, other in itertools.combinations(np.array(lit), 2):
+        assert (one ^ other).sum() > 0.3 * (one | other).sum()
+
+
+def test_a_visit_shows_both_eyes_and_the_previous_visit(visit, either):
+    page = visit(either)
+    open_eye(page, "bleeding.jpg")
+    expect(page.locator("#eye h2")).to_have_text("P1 · right eye bleeding.jpg · 2026-06-01")
+    expect(page.locator("#visit h3")).to_have_text(
+        ["This visit, 2026-06-01", "Previous, 2025-06-01"]
+    )
+    expect(page.locator("#visit .eyes > *")).to_have_text(
+        [
+            "Right eyeReferral suggested",
+            "no pictureLeft eyeFailed",
+            "Right eyeNo exudates found",
+            "No left eye here",
+        ]
+    )
+    press(page, "v")
+    expect(page.locator("[data-mark=yes]")).to_be_disabled()
+    page.click("#visit button[title='south/earlier.jpg']")
+    expect(page.locator("#eye-file")).to_have_text("earlier.jpg · 2025-06-01")
+    expect(page.locator("#visit h3").last).to_have_text("Previous, 2024-06-01")
+
+
+def test_back_closes_an_eye_and_closed_eyes_leave_no_steps(visit, either):
+    page = visit(either)
+    page.click(".tile:has(.negative)")
+    page.click(".tile:has(.referred)")
+    for leave in (
+        lambda: press(page, "Escape", "Escape"),
+        page.go_back,
+        lambda: page.click("#close"),
+    ):
+        open_eye(page, "bleeding.jpg")
+        press(page, "ArrowRight", "ArrowLeft")
+        leave()
+        expect(page.locator(":focus")).to_contain_text("bleeding.jpg")
+    page.go_back()
+    expect(page.locator("[name=show]")).to_have_value("negative")
+
+
+def test_a_flagged_eye_never_says_that_exudates_could_not_be_ruled_out(visit, pages):
+    row = {"outcome": "flagged", "dme_grade": 1, "misfiled": "in doubt"}
+    row["reason"] = "too blurred to rule exudates out; in doubt"
+    said = visit(pages).evaluate("caveatOf", row)
+    assert said == "in doubt; there may be more, since the picture is poor (too blurred)"

@@ -1,11 +1,16 @@
-// The reader's marks. The browser keeps them by photo_id, so they outlive a report.
+// Marks, as a history. The browser holds each new one until the store is known to have it.
 "use strict";
 
-const MARK_NAMES = { yes: "Exudates", no: "None", ungradable: "Ungradable" };
+const WITHDRAWN = "withdrawn";
 
 class Marks extends EventTarget {
-  static PREFIX = "exudask mark ";
-  #byId = new Map();
+  static PREFIX = `exudask ${REPORT.store} `;
+  static READER = "exudask reader";
+  reader = REPORT.reader;
+  /** Whether the browser's storage works. */
+  kept = true;
+  #byPhoto = new Map();
+  #waiting = new Map();
 
   constructor() {
     super();
@@ -13,65 +18,92 @@ class Marks extends EventTarget {
     addEventListener("storage", () => this.#load()); // Another tab has marked something.
   }
 
-  /** "yes", "no", "ungradable" or undefined. */
-  of(row) {
-    return this.#byId.get(column.photo_id[row])?.exudates;
+  /** The marks that the store is not known to have, oldest first. */
+  get waiting() {
+    return [...this.#waiting.values()].sort((a, b) => a.at - b.at);
   }
 
-  /** The marked rows of this report. */
-  get rows() {
-    return this.#byId.size ? ALL_ROWS.filter((row) => this.of(row)) : [];
+  /** Each reader's last mark of a photograph, withdrawals included. */
+  latest(id) {
+    const inOrder = [...(this.#byPhoto.get(id)?.values() ?? [])].sort((a, b) => a.at - b.at);
+    return new Map(inOrder.map((mark) => [mark.reader, mark]));
   }
 
-  get notDownloaded() {
-    return this.rows.filter((row) => !this.#byId.get(column.photo_id[row]).downloaded).length;
+  /** This reader's "yes", "no" or "ungradable", or "". */
+  of(id) {
+    const said = this.#byPhoto.has(id) && this.latest(id).get(this.reader)?.exudates;
+    return said && said !== WITHDRAWN ? said : "";
   }
 
-  /** Giving a row the mark that it has takes the mark away. */
-  toggle(row, exudates) {
-    const markedAt = new Date().toISOString().replace(/\.\d+/, "");
-    const mark = this.of(row) === exudates ? null : { exudates, markedAt, run: REPORT.run };
-    this.#change([row], () => mark);
+  isWaiting(mark) {
+    return this.#waiting.has(keyOfMark(mark));
   }
 
-  removeAll() {
-    this.#change(this.rows, () => null);
+  /** Marking again as before changes nothing. Says whether it changed. */
+  add(id, exudates, more = {}) {
+    this.reader ??= this.askName();
+    const { exudates: before = WITHDRAWN, decides = false } = this.latest(id).get(this.reader) ?? {};
+    if (exudates === before && !more.decides && (more.decides ?? decides) === decides) return false;
+    const at = Math.max(Date.now(), ...[...this.latest(id).values()].map((mark) => mark.at + 1));
+    const mark = { photo_id: id, at, reader: this.reader, exudates, run: REPORT.run, blind: REPORT.blind, ...more };
+    this.#wait(mark);
+    this.#inStorage((storage) => storage.setItem(keyOfMark(mark), JSON.stringify(mark)));
+    this.changed();
+    return true;
   }
 
-  download() {
-    const lines = this.rows.map((row) => {
-      const { exudates, markedAt, run } = this.#byId.get(column.photo_id[row]);
-      const cells = [column.photo_id[row], column.source[row], exudates, markedAt, run];
-      return `${cells.map(csvCell).join(",")}\r\n`;
-    });
-    const header = "\ufeffphoto_id,source,exudates,marked_at,run\r\n";
-    const link = element("a", "");
-    link.href = URL.createObjectURL(new Blob([header, ...lines], { type: "text/csv" }));
-    link.download = `marks-${new Date().toISOString().slice(0, 10)}.csv`;
-    link.click();
-    this.#change(this.rows, (mark) => ({ ...mark, downloaded: true }));
-  }
-
-  #change(rows, changed) {
-    for (const id of rows.map((row) => column.photo_id[row])) {
-      const mark = changed(this.#byId.get(id));
-      if (mark) this.#byId.set(id, mark);
-      else this.#byId.delete(id);
-      this.#inStorage((storage) => {
-        if (mark) storage.setItem(Marks.PREFIX + id, JSON.stringify(mark));
-        else storage.removeItem(Marks.PREFIX + id);
-      });
+  /** These are in the store. */
+  learn(stored) {
+    for (const mark of stored) {
+      if (this.isWaiting(mark)) this.drop(mark);
+      this.#remember(mark);
     }
+  }
+
+  drop(mark) {
+    this.#forget(mark);
+    this.#inStorage((storage) => storage.removeItem(keyOfMark(mark)));
+  }
+
+  /** Readers need names, or one's mark would replace another's. */
+  askName() {
+    const answer = prompt("Your name or initials, to go with your marks:", this.reader ?? "");
+    const unnamed = `reader-${Math.random().toString(36).slice(2, 8)}`;
+    this.reader = answer?.trim().split(/\s+/).join(" ") || this.reader || unnamed;
+    this.#inStorage((storage) => storage.setItem(Marks.READER, this.reader));
+    return this.reader;
+  }
+
+  changed() {
     this.dispatchEvent(new Event("change"));
+  }
+
+  #remember(mark) {
+    if (!this.#byPhoto.has(mark.photo_id)) this.#byPhoto.set(mark.photo_id, new Map());
+    this.#byPhoto.get(mark.photo_id).set(keyOfMark(mark), mark);
+  }
+
+  #wait(mark) {
+    this.#remember(mark);
+    this.#waiting.set(keyOfMark(mark), mark);
+  }
+
+  #forget(mark) {
+    this.#waiting.delete(keyOfMark(mark));
+    this.#byPhoto.get(mark.photo_id).delete(keyOfMark(mark));
   }
 
   #load() {
+    if (!this.kept) return;
     this.#inStorage((storage) => {
-      const ours = Object.entries(storage).filter(([key]) => key.startsWith(Marks.PREFIX));
-      const parse = ([key, text]) => [key.slice(Marks.PREFIX.length), JSON.parse(text)];
-      this.#byId = new Map(ours.map(parse));
+      this.reader ??= storage.getItem(Marks.READER);
+      for (const mark of this.waiting) this.#forget(mark);
+      for (const [key, text] of Object.entries(storage)) {
+        const mark = key.startsWith(Marks.PREFIX) && JSON.parse(text);
+        if (mark && (!SERVED || mark.reader === this.reader)) this.#wait(mark);
+      }
     });
-    this.dispatchEvent(new Event("change"));
+    this.changed();
   }
 
   /** Storage may be full or switched off. Marks then last as long as the page, which says so. */
@@ -79,9 +111,25 @@ class Marks extends EventTarget {
     try {
       use(localStorage);
     } catch {
-      $("#no-storage").hidden = false;
+      this.kept = false;
     }
   }
+}
+
+const keyOfMark = ({ photo_id, at, reader }) => `${Marks.PREFIX}${photo_id} ${at} ${reader}`;
+const marks = new Marks();
+
+/** A page cannot tell whether a download was saved, so this changes nothing. */
+function downloadMarks(waiting) {
+  const lines = waiting.map(({ photo_id, exudates, reader, at, run }) => {
+    const cells = [photo_id, source.nameOf(photo_id), exudates, reader, new Date(at).toISOString(), run];
+    return `${cells.map(csvCell).join(",")}\r\n`;
+  });
+  const header = "\ufeffphoto_id,source,exudates,reader,marked_at,run\r\n";
+  const link = element("a", "");
+  link.href = URL.createObjectURL(new Blob([header, ...lines], { type: "text/csv" }));
+  link.download = `marks-${marks.reader}-${new Date().toISOString().replaceAll(/[-:.]/g, "")}.csv`;
+  link.click();
 }
 
 /** A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
@@ -89,5 +137,3 @@ function csvCell(text) {
   const inert = /^(\s*[=+\-@]|[\t\r])/.test(text) ? `'${text}` : text;
   return `"${inert.replaceAll('"', '""')}"`;
 }
-
-const marks = new Marks();

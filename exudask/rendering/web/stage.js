@@ -4,14 +4,14 @@
 const LARGEST_SCALE = 8;
 
 class Stage {
-  layers = { exudates: true, truth: true, landmarks: true, redFree: false };
+  layers = { ...ALL_OUTLINES, landmarks: true, redFree: false };
   #pointers = new Map();
   #frame = 0;
 
   /** `onPaint` hears the scale. */
   constructor(box, onPaint) {
     Object.assign(this, { box, onPaint, drawing: null });
-    new ResizeObserver(() => this.fit()).observe(box);
+    new ResizeObserver(() => this.#onResize()).observe(box);
     box.addEventListener("wheel", (event) => this.#onWheel(event), { passive: false });
     box.ondblclick = (event) =>
       this.isFitted ? this.zoomTo(Math.max(1, 3 * this.view.scale), this.#point(event)) : this.fit();
@@ -32,7 +32,7 @@ class Stage {
   }
 
   show(picture, drawing) {
-    const isNew = drawing !== this.drawing;
+    const isNew = !this.drawing;
     Object.assign(this, { picture, drawing });
     if (isNew) this.fit();
     else this.repaint();
@@ -93,12 +93,21 @@ class Stage {
 
   #setView({ scale, left, top }) {
     const held = (start, spare) => (spare > 0 ? spare / 2 : Math.min(Math.max(start, spare), 0));
+    this.last = { centre: this.#centre, wasFitted: scale === fitted(this.drawing, this.box).scale };
     this.view = {
       scale,
       left: held(left, this.box.clientWidth - scale * this.drawing.width),
       top: held(top, this.box.clientHeight - scale * this.drawing.height),
     };
     this.repaint();
+  }
+
+  /** When a tablet turns, the zoom stays, and what was in the middle stays there. */
+  #onResize() {
+    if (!this.drawing || !this.box.clientWidth) return;
+    const { centre, wasFitted } = this.last;
+    if (wasFitted) this.fit();
+    else this.pan(this.#centre.x - centre.x, this.#centre.y - centre.y);
   }
 
   #onWheel(event) {
