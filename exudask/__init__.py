@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from exudask.api.ingest import ingest
     from exudask.api.open import open
     from exudask.api.report import report
+    from exudask.api.review import review
     from exudask.api.screen import screen
     from exudask.api.status import status
     from exudask.api.train import train
@@ -48,6 +49,7 @@ __all__ = [
     "ingest",
     "open",
     "report",
+    "review",
     "screen",
     "status",
     "train",

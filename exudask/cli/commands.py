@@ -14,13 +14,17 @@ from exudask.cli.export import export
 from exudask.cli.forget import forget
 from exudask.cli.ingest import ingest
 from exudask.cli.report import report
+from exudask.cli.review import review
 from exudask.cli.screen import screen
 from exudask.cli.status import status
 from exudask.cli.terminal import say
 from exudask.cli.train import train
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo, screen, ingest, train, evaluate, compare, export, report, status, forget):
+for command in (
+    *(demo, screen, ingest, train, evaluate, compare),
+    *(export, report, review, status, forget),
+):
     app.command()(command)
 
 
