@@ -51,11 +51,11 @@ def results_table(
     patient_column: str | None = None,
 ) -> pd.DataFrame:
     """The first four are aligned, and `unread` holds the queue's files. Sorted by source."""
+    pa.default_memory_pool().release_unused()  # Reading left hundreds of megabytes in its heaps.
     stored = _joined(photos, results, truth, status, unread)
     table = stored.select(_WORKED_ON).to_pandas(types_mapper=_NULLABLE.get)
-    table["source"] = _shown_sources(table)
+    table["source"], order = _shown_sources(table)
     table["uri"] = _shown_uris(table)
-    order = _in_order(table)
     table["duplicate_of"] = _duplicates(table, order)
     table, carried = with_visit_columns(table, _carried(photos, unread, truth))
     added = _as_shown(table, carried)
@@ -97,11 +97,10 @@ def _joined(
     )
 
 
-def _in_order(table: pd.DataFrame) -> Array:
-    keys = pa.table({name: table[name] for name in ("source", "photo_id")}).combine_chunks()
-    return np.asarray(
-        pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]), int
-    )
+def _in_order(sources: pd.Series, photo_ids: pd.Series) -> Array:
+    keys = pa.table({"source": sources, "photo_id": photo_ids}).combine_chunks()
+    ascending = [(name, "ascending") for name in keys.column_names]
+    return np.asarray(pc.sort_indices(keys, ascending), int)
 
 
 def _shown_uris(table: pd.DataFrame) -> pd.Series:
@@ -118,27 +117,37 @@ def _superseded(table: pd.DataFrame, photos: pa.Table) -> Array:
     return np.pad(stale, (0, len(table) - len(read)))
 
 
-def _shown_sources(table: pd.DataFrame) -> pd.Series:
-    """Every one of several clashing sources gets a suffix, so the order of work plays no part."""
+def _shown_sources(table: pd.DataFrame) -> tuple[pd.Series, Array]:
+    """The names, and the order that sorts them.
+
+    Every one of several clashing sources gets a suffix, so the order of work plays no part.
+    """
     sources = table["source"].mask(table["pseudonym"] != "", table["pseudonym"])
     paged = (table["pages"] > 1).fillna(False)
     if paged.any():
         sources[paged] += "#" + (table["page"][paged] + 1).astype(str)
-    read = sources[table["photo_id"] != ""]
-    if not (clashes := read.duplicated(keep=False)).any():
-        return sources
-    clashing = table[["sha256", "photo_id"]].assign(source=sources).loc[read.index[clashes]]
+    order = _in_order(sources, table["photo_id"])
+    read = order[np.asarray(table["photo_id"] != "")[order]]
+    names = sources.array.take(read)
+    if not len(same := np.flatnonzero(names[1:] == names[:-1])):
+        return sources, order
+    clashes = np.union1d(read[same], read[same + 1])
+    clashing = table[["sha256", "photo_id"]].assign(source=sources).take(clashes)
     twins = clashing.duplicated(["source", "sha256"], keep=False) | (clashing["sha256"] == "")
     tags = clashing["sha256"].mask(twins, clashing["photo_id"]).str[:8]
     parts = clashing["source"].str.extract(r"(?s)^(.*?)(\.[A-Za-z0-9]{1,5})?$").fillna("")
     sources[clashing.index] = parts[0] + "~" + tags + parts[1]
-    return sources
+    return sources, _in_order(sources, table["photo_id"])
 
 
 def _duplicates(table: pd.DataFrame, order: Array) -> pd.Series:
     """For each later copy of the same picture, the source of the first one in that `order`."""
-    read = (table["sha256"] != "") & (table["status"] != "failed")
-    copied = np.asarray(read & table["sha256"].duplicated(keep=False))
+    read = np.asarray((table["sha256"] != "") & (table["status"] != "failed"))
+    # Few hashes start alike, and numbers are matched far sooner than text is.
+    hashes = pa.table({"sha256": table["sha256"]})["sha256"].cast(pa.large_binary())
+    starts = pc.binary_slice(hashes, 0, 8).filter(read).cast(pa.binary(8)).combine_chunks()
+    copied = np.zeros(len(table), bool)
+    copied[read] = pd.Index(np.asarray(starts.view(pa.int64()))).duplicated(keep=False)
     copies = table[["sha256", "page", "source"]].take(order[copied[order]])
     first = copies.groupby(["sha256", "page"])["source"].transform("first")
     return first[first != copies["source"]].reindex(table.index, fill_value="").astype(str)

@@ -156,7 +156,8 @@ def _first_that_applies(texts: dict[str, Array]) -> pd.Series:
 
 
 def _joined(first: pd.Series, second: pd.Series, between: str = "; ") -> pd.Series:
-    return first.mask((first != "") & (second != ""), first + between) + second
+    glue = pd.array(["", between], "str").take(flags((first != "") & (second != "")).astype(int))
+    return first + glue + second
 
 
 def _showing(

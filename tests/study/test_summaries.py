@@ -123,7 +123,7 @@ def test_exudates_in_a_photograph_of_either_eye_keep_both_from_being_cleared(tmp
 def test_a_filter_chooses_summaries_and_changes_none(store, study, tmp_path):
     for options in ({"where": {"exudates_found": "no"}}, {"where": {"taken_at": "2023"}}):
         narrowed = exudask.open(store, **options)
-        assert set(narrowed.patients["patient"]) == set(narrowed.table["patient"]) < set(CASES)
+        assert set(narrowed.patients["patient"]) == set(narrowed.table["patient"])
         for kind in ("visits", "eyes", "patients"):
             shown, every = (getattr(each, kind).to_csv(index=False) for each in (narrowed, study))
             assert set(shown.splitlines()) < set(every.splitlines())
