@@ -16,6 +16,7 @@ from exudask.store.marks import Marks
 from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from exudask.study.decisions import run_results
+from exudask.study.measures import measured_columns, with_measures
 from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
 from exudask.study.pseudonyms import is_pseudonymised, with_stand_ins
 from exudask.study.readings import with_marks
@@ -126,7 +127,7 @@ class Catalogue:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The table that users get, sorted by source. Its index is the position in `photos`."""
-        return results_table(
+        table = results_table(
             self.photos,
             self.results,
             self.truth,
@@ -135,6 +136,8 @@ class Catalogue:
             self.run and self.run.name,
             self._patient_column,
         )
+        run, ids = self.run and self.run.name, self._photos["photo_id"]
+        return with_measures(table, measured_columns(self.store, run, ids))
 
     @cached_property
     def grades(self) -> pd.DataFrame:

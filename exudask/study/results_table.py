@@ -156,8 +156,8 @@ def _duplicates(table: pd.DataFrame, order: Array) -> pd.Series:
 def _carried(photos: pa.Table, unread: pa.Table, truth: pa.Table) -> pd.DataFrame:
     """The user's own columns. Those of a table of paths come before those of a table of labels."""
     nothing = pa.nulls(unread.num_rows, pa.string())
-    listed = _expand([*photos["columns"].chunks, *unread["columns"].chunks])
-    labelled = _expand([*truth["columns"].chunks, nothing])
+    listed = expand_columns([*photos["columns"].chunks, *unread["columns"].chunks])
+    labelled = expand_columns([*truth["columns"].chunks, nothing])
     columns = {
         name: pc.coalesce(*(each[name] for each in (listed, labelled) if name in each), "")
         for name in listed | labelled
@@ -166,7 +166,7 @@ def _carried(photos: pa.Table, unread: pa.Table, truth: pa.Table) -> pd.DataFram
     return pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, rows)
 
 
-def _expand(chunks: list[pa.Array]) -> dict[str, pa.ChunkedArray]:
+def expand_columns(chunks: list[pa.Array]) -> dict[str, pa.ChunkedArray]:
     """Columns of text, from a JSON object or nothing for each row."""
     encoded = pa.chunked_array(chunks, pa.string()).combine_chunks().dictionary_encode()
     documents = pc.if_else(pc.equal(encoded.dictionary, ""), "{}", encoded.dictionary)

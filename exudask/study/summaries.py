@@ -37,7 +37,8 @@ def by_visit(table: pd.DataFrame, chosen: pd.Index | None = None) -> pd.DataFram
     for side in (LEFT, RIGHT):
         rows = rows.join(by_side[side][_RESULTS].add_prefix(f"{SIDE_NAMES[side]}_"))
     rows = rows.join(visits[["eyes", "photographs", "misfiled"]])
-    own = [name for name in table if name not in RESULT_COLUMNS and not eye_column([name])]
+    texts = [name for name in table if table[name].dtype == "str"]
+    own = [name for name in texts if name not in RESULT_COLUMNS and not eye_column([name])]
     for name in ("camera", *own):
         rows[f"given_{name}" if name in rows else name] = summary.groups.shared(table[name])
     return _showing(rows, summary.groups.visit, table, chosen)
