@@ -22,7 +22,7 @@ from exudask.lesion_types import EXUDATES
 from exudask.screening.run_choice import ModelLike, requested_method, run_of
 from exudask.store.runs import all_runs
 from exudask.store.snapshot import Snapshot
-from exudask.study.eyes_and_patients import by_eye, by_patient
+from exudask.study.selection import Where
 from exudask.study.study import Study
 
 type Target = str | Path | None
@@ -61,6 +61,7 @@ def export(
     run: str | None = None,
     table: Target = None,
     lesions: Target = None,
+    visits: Target = None,
     eyes: Target = None,
     patients: Target = None,
     features: Target = None,
@@ -70,8 +71,9 @@ def export(
     ome_zarr: Target = None,
     dicom: Target = None,
     lesion_type: str = EXUDATES,
-    where: Mapping[str, str] | None = None,
+    where: Where | None = None,
     since: object = None,
+    patient_column: str | None = None,
     overwrite: bool = False,
     **compute: Unpack[Compute],
 ) -> Exported:
@@ -87,8 +89,9 @@ def export(
     tables: list[tuple[Target, Callable[[], Iterable[pd.DataFrame]]]] = [
         (table, lambda: [study.table]),
         (lesions, lambda: study.lesion_parts()),
-        (eyes, lambda: [by_eye(study.table)]),
-        (patients, lambda: [by_patient(by_eye(study.table))]),
+        (visits, lambda: [study.visits]),
+        (eyes, lambda: [study.eyes]),
+        (patients, lambda: [study.patients]),
         (features, lambda: _features(study, engine, method)),
     ]
     kinds = [
@@ -114,6 +117,7 @@ def export(
         where=where,
         since=since,
         lesion_type=lesion_type,
+        patient_column=patient_column,
     )
     with ExitStack() as stack:
         # Tables alone start no cluster.
@@ -124,7 +128,8 @@ def export(
             for path, kind in kinds
             if path
         ]
-        in_the_way = [name for output in (*files, *folders) for name in output.in_the_way]
+        outputs: list[TableFile | PictureFolder] = [*files, *folders]
+        in_the_way = [name for output in outputs for name in output.in_the_way]
         if in_the_way and not overwrite:
             refuse(in_the_way)
         for folder in folders:  # First, since a table may lie in one.

@@ -21,6 +21,7 @@ def export(
         str | None, Option(metavar="FILE", help="A row a photograph: .csv or .parquet.")
     ] = None,
     lesions: Annotated[str | None, Option(metavar="FILE", help="A row a lesion.")] = None,
+    visits: Annotated[str | None, Option(metavar="FILE", help="A row a patient and day.")] = None,
     eyes: Annotated[str | None, Option(metavar="FILE", help="A row an eye.")] = None,
     patients: Annotated[str | None, Option(metavar="FILE", help="A row a patient.")] = None,
     features: Annotated[
@@ -45,6 +46,7 @@ def export(
     ] = EXUDATES,
     where: o.Where = None,
     since: o.Since = None,
+    patient_column: o.PatientColumn = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace or remove files that somebody has changed.")
     ] = False,
@@ -60,6 +62,7 @@ def export(
             run=run,
             table=table,
             lesions=lesions,
+            visits=visits,
             eyes=eyes,
             patients=patients,
             features=features,
@@ -69,8 +72,9 @@ def export(
             ome_zarr=ome_zarr,
             dicom=dicom,
             lesion_type=lesion_type,
-            where=o.pairs("--where", where),
+            where=o.conditions(where),
             since=since,
+            patient_column=patient_column,
             overwrite=overwrite,
             **compute,
         )

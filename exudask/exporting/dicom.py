@@ -5,12 +5,12 @@ import io
 import uuid
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 import highdicom as hd
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
+from pydicom.valuerep import DA, TM
 
 from exudask.errors import BadPhoto
 from exudask.exporting.dicom_report import RESEARCH_ONLY, lesion_code, report_content
@@ -42,7 +42,9 @@ def dicom_files(photograph: Photograph) -> dict[str, bytes] | str:
             if not all(source.get(name) for name in _UIDS):
                 return _NO_STUDY
             filing = _Filing(photograph, source)
-        objects = {".seg.dcm": filing.segmentation()} if is_judged(photograph.item) else {}
+        objects: dict[str, hd.SOPClass] = {}
+        if is_judged(photograph.item):
+            objects[".seg.dcm"] = filing.segmentation()
         objects[".sr.dcm"] = filing.report(objects.get(".seg.dcm"))
         with as_bad_photo(data):  # This reads the rest of the header.
             return {extension: filing.finished(each) for extension, each in objects.items()}
@@ -72,13 +74,12 @@ class _Filing:
         self._run = photograph.run.name if photograph.run else "none"
         self._frame = item.photo["page"] + 1 if dicom.extent(source)[2] > 1 else None
         self._side = dicom.laterality(source)
-        self._view: dict[str, Any] = {"ImageLaterality": self._side} if self._side else {}
-        self._view["PatientOrientation"] = source.get("PatientOrientation")
+        self._orientation = source.get("PatientOrientation")
         # highdicom refuses ophthalmic photographs, which have frames but no geometry, and dates
         # that cameras misspell, and logs odd names. So it is shown a plain, nameless picture.
         self._plain = plain = Dataset()
-        plain.update({name: source[name].value for name in (*_UIDS, "Rows", "Columns")})
-        plain.update(dict.fromkeys(_REQUIRED))
+        for name in (*_UIDS, "Rows", "Columns", *_REQUIRED):
+            setattr(plain, name, None if name in _REQUIRED else source[name].value)
         self._class = source.SOPClassUID
         plain.SOPClassUID = source.SOPClassUID = uid.SecondaryCaptureImageStorage
 
@@ -119,10 +120,12 @@ class _Filing:
         )
         for each in (*made.DimensionOrganizationSequence, *made.DimensionIndexSequence):
             each.DimensionOrganizationUID = self._uid("dimensions")
-        made.update(self._view)
+        made.PatientOrientation = self._orientation
+        if self._side:
+            made.ImageLaterality = self._side
         return made
 
-    def report(self, segmentation: Dataset | None) -> Dataset:
+    def report(self, segmentation: Dataset | None) -> hd.SOPClass:
         content = report_content(self._photograph, self._plain, self._side, segmentation, self._uid)
         return hd.sr.ComprehensiveSR(
             [self._plain, *filter(None, [segmentation])],
@@ -149,8 +152,8 @@ class _Filing:
                     if self._frame and element.keyword == "SourceImageSequence":
                         reference.ReferencedFrameNumber = self._frame
         moment: datetime = (item.result or {}).get("screened_at") or item.photo["ingested_at"]
-        made.ContentDate = made.InstanceCreationDate = f"{moment.astimezone():%Y%m%d}"
-        made.ContentTime = made.InstanceCreationTime = f"{moment.astimezone():%H%M%S}"
+        made.ContentDate = made.InstanceCreationDate = DA(moment.astimezone().date())
+        made.ContentTime = made.InstanceCreationTime = TM(moment.astimezone().time())
         del made.ContributingEquipmentSequence  # It names highdicom, and the time.
         made.ContentQualification = "RESEARCH"
         outcome = "" if is_judged(item) else ", NOT JUDGED"

@@ -82,10 +82,10 @@ def report_content(
         _code("RUN", "Run"): photograph.run and photograph.run.name,
         _code("USE", "Use"): RESEARCH_ONLY,
     }
-    for name, text in notes.items():
+    for title, text in notes.items():
         if text:  # Every character set that the source may have includes ASCII.
             plain = text.encode("ascii", "replace").decode()
-            whole[0].ContentSequence.append(sr.TextContentItem(name, plain, "CONTAINS"))
+            whole[0].ContentSequence.append(sr.TextContentItem(title, plain, "CONTAINS"))
     groups: list[Any] = [whole]
     for number, name in enumerate(photograph.lesion_types if segmentation else (), 1):
         assert segmentation

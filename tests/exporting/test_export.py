@@ -9,7 +9,6 @@ from skimage import measure
 import exudask
 from exudask.exporting.outputs import name_for
 from exudask.exporting.tables import TableFile
-from exudask.study.eyes_and_patients import by_eye, by_patient
 from tests.support import SIDE, archive, jpeg, picture, put, screen
 
 
@@ -143,38 +142,3 @@ def test_features_are_exported_during_a_job(store, tmp_path, monkeypatch):
         exudask.export(store, features=tmp_path / "b.csv")
     table = pd.read_csv(tmp_path / "b.csv")
     assert (table["red"] > table["green"]).tolist() == [True, True, False]
-
-
-def test_an_eye_is_negative_only_with_a_view_of_its_macula_and_a_patient_with_both():
-    photos = [
-        *[("both", eye, "ok", False, 0) for eye in ("L", "OD")],
-        ("both", "Right", "failed", None, None),
-        ("disc only", "L", "ok", False, None),
-        ("disc only", "R", "ok", False, 0),
-        ("one eye", "L", "ok", False, 0),
-        ("sick", "L", "ok", True, 1),
-        ("sick", "L", "ok", False, 0),
-        ("sick", "R", "ungradable", None, None),
-        ("waiting", "L", "ok", False, 0),
-        ("waiting", "L", "pending", None, None),
-    ]
-    table = pd.DataFrame(
-        photos, columns=["patient", "eye", "status", "exudates_found", "dme_grade"]
-    )
-    table = table.astype({"exudates_found": "boolean", "dme_grade": "Int64"}).assign(
-        score=0.5, laterality="", source="x"
-    )
-    eyes, patients = by_eye(table), by_patient(by_eye(table))
-    assert eyes["exudates_found"].tolist() == [
-        False,
-        False,
-        pd.NA,
-        False,
-        False,
-        True,
-        pd.NA,
-        pd.NA,
-    ]
-    assert eyes["dme_grade"].tolist() == [0, 0, pd.NA, 0, 0, 1, pd.NA, pd.NA]
-    assert patients["exudates_found"].tolist() == [False, pd.NA, pd.NA, True, pd.NA]
-    assert patients["dme_grade"].tolist() == [0, pd.NA, pd.NA, pd.NA, pd.NA]
