@@ -15,8 +15,10 @@ from exudask.errors import ExudaskError, UsageError
 from exudask.execution.engine import Compute, Engine
 from exudask.execution.schedulers import open_engine
 from exudask.exporting import pictures
+from exudask.exporting.changes import change_parts
 from exudask.exporting.outputs import refuse
 from exudask.exporting.picture_folder import PictureFolder, write_pictures
+from exudask.exporting.subfields import subfield_parts
 from exudask.exporting.tables import TableFile
 from exudask.lesion_types import EXUDATES
 from exudask.screening.run_choice import ModelLike, requested_method, run_of
@@ -64,6 +66,8 @@ def export(
     visits: Target = None,
     eyes: Target = None,
     patients: Target = None,
+    subfields: Target = None,
+    changes: Target = None,
     features: Target = None,
     masks: Target = None,
     probabilities: Target = None,
@@ -80,8 +84,8 @@ def export(
     """Write the files that are named. Only judged photographs get pictures.
 
     `where` and `since` narrow everything to some rows of the table. `lesion_type` is that of
-    `lesions`, `masks` and `probabilities`. Where somebody's work would be lost, it raises
-    `UsageError` before it writes anything, unless `overwrite` is true.
+    `lesions`, `subfields`, `changes`, `masks` and `probabilities`. Where somebody's work would be
+    lost, it raises `UsageError` before it writes anything, unless `overwrite` is true.
 
     >>> exudask.export("study.zarr", table="results.csv", masks="masks").judged
     """
@@ -92,6 +96,8 @@ def export(
         (visits, lambda: [study.visits]),
         (eyes, lambda: [study.eyes]),
         (patients, lambda: [study.patients]),
+        (subfields, lambda: subfield_parts(study, engine)),
+        (changes, lambda: change_parts(study, engine)),
         (features, lambda: _features(study, engine, method)),
     ]
     kinds = [

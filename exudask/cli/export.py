@@ -24,6 +24,12 @@ def export(
     visits: Annotated[str | None, Option(metavar="FILE", help="A row a patient and day.")] = None,
     eyes: Annotated[str | None, Option(metavar="FILE", help="A row an eye.")] = None,
     patients: Annotated[str | None, Option(metavar="FILE", help="A row a patient.")] = None,
+    subfields: Annotated[
+        str | None, Option(metavar="FILE", help="A row a photograph: areas in the ETDRS grid.")
+    ] = None,
+    changes: Annotated[
+        str | None, Option(metavar="FILE", help="A row an eye and visit: what is new and gone.")
+    ] = None,
     features: Annotated[
         str | None, Option(metavar="FILE", help="The features of multimodel.")
     ] = None,
@@ -40,9 +46,7 @@ def export(
     ] = None,
     lesion_type: Annotated[
         str,
-        Option(
-            metavar="TYPE", help=f"Of lesions, masks, probabilities: {', '.join(LESION_TYPES)}."
-        ),
+        Option(metavar="TYPE", help=f"Of lesions, areas and masks: {', '.join(LESION_TYPES)}."),
     ] = EXUDATES,
     where: o.Where = None,
     since: o.Since = None,
@@ -65,6 +69,8 @@ def export(
             visits=visits,
             eyes=eyes,
             patients=patients,
+            subfields=subfields,
+            changes=changes,
             features=features,
             masks=masks,
             probabilities=probabilities,

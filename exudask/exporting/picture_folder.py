@@ -10,6 +10,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -67,7 +68,7 @@ class PictureFolder:
         held = {entry.photo_id for entries in self._entries.values() for entry in entries}
         rows = scope[scope.index.isin(study.table.index) | scope["photo_id"].isin(held)]
         rows = rows[rows["photo_id"] != ""]
-        for row, item in zip(rows.index, study.catalogue.items(rows), strict=True):
+        for row, item in _items(study, rows):
             self._plan(row, item)
         for name in sorted(self.stale):
             self._check_parent(name)
@@ -192,7 +193,7 @@ def write_pictures(study: Study, engine: Engine, folders: Sequence[PictureFolder
     rows = table[table.index.isin(set[int]().union(*(folder.due for folder in folders)))]
 
     def work() -> Iterator[tuple[Item, list[PictureFolder]]]:
-        for row, item in zip(rows.index, study.catalogue.items(rows), strict=True):
+        for row, item in _items(study, rows):
             yield item, [folder for folder in folders if row in folder.due]
 
     tasks = (
@@ -213,6 +214,13 @@ def write_pictures(study: Study, engine: Engine, folders: Sequence[PictureFolder
     for folder in folders:
         folder.finish()
     return left_out
+
+
+def _items(study: Study, rows: pd.DataFrame) -> Iterator[tuple[int, Item]]:
+    """With the table's reason, which also says when a photograph may be of the other eye."""
+    items = study.catalogue.items(rows)
+    for row, reason, item in zip(rows.index, rows["reason"], items, strict=True):
+        yield row, replace(item, result=item.result and item.result | {"reason": reason})
 
 
 def _render(photograph: Photograph, kinds: list[Kind]) -> list[Rendered]:

@@ -134,6 +134,18 @@ def test_segments_and_numbers_are_the_stores(root, name):
     assert report.get("Laterality") == (None if name == "well" else "Left")
 
 
+def test_a_report_says_when_the_header_and_the_picture_name_different_eyes(tmp_path):
+    for number, side in enumerate("LR"):
+        put(
+            tmp_path / f"in/{side}.dcm",
+            source(number, decode(jpeg(1, 0)).rgb, ImageLaterality=side),
+        )
+    screen(tmp_path / "in", tmp_path / "s")
+    exudask.export(tmp_path / "s", dicom=tmp_path / "out")
+    reasons = [said(pydicom.dcmread(file)).get("Reason", "") for file in tmp_path.rglob("*.sr.dcm")]
+    assert sorted("the eye is in doubt" in reason for reason in reasons) == [False, True]
+
+
 @pytest.mark.parametrize("name", UNJUDGED)
 def test_an_unjudged_photographs_report_says_so_and_answers_nothing(root, name):
     made = pydicom.dcmread(root / f"out/{name}.sr.dcm")
