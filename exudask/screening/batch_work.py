@@ -156,7 +156,9 @@ class _Attempt:
         for photo in file.get("candidates", ()):
             if photo_id(photo["source"], sha256) == photo["photo_id"]:
                 if photo["length"]:
-                    return Reading("recognised", sha256, photo["photo_id"], header=header)
+                    name = photo["photo_id"]
+                    completes = self._unfinished_copy(file, name, data, photo["pages"])
+                    return Reading("recognised", sha256, name, header=header, completes=completes)
                 # Its stored bytes were damaged. Under the same id, it keeps its results.
                 return self._ingest(file | {"source": photo["source"]}, data, sha256, header)
         work = self.work
@@ -188,13 +190,18 @@ class _Attempt:
             self.photos.add(photo, blob=data)
             if self.judging and framed:
                 self.judging.judge(photo, *framed)
-        completes = self._unfinished_copy(file.get("last_here"), data, header.pages)
         name = photo_id(file["source"], sha256)
+        completes = self._unfinished_copy(file, name, data, header.pages)
         return Reading("stored", sha256, name, header=identifiers, completes=completes)
 
-    def _unfinished_copy(self, earlier: Row | None, data: bytes, pages: int) -> str:
+    def _unfinished_copy(self, file: Row, name: str, data: bytes, pages: int) -> str:
         """A copy that stops short fails, unless it was allocated in full or has whole pages."""
-        if earlier and (earlier["length"] == len(data) or pages > 1):
+        earlier = file.get("last_here")
+        if (
+            earlier
+            and earlier["photo_id"] != name
+            and (earlier["length"] == len(data) or pages > 1)
+        ):
             with contextlib.suppress(Damaged):
                 if is_part_of(self.work.store.blob(earlier), data):
                     return str(earlier["photo_id"])

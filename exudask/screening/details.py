@@ -76,6 +76,11 @@ def who(row: Row) -> str:
     return (visit_columns.read_patient(own[column]) if column else "") or row.get("pseudonym") or ""
 
 
+def is_another_visit(file: Row, photo: Row) -> bool:
+    pairs = (who(file), who(photo)), (file["taken_at"], photo["taken_at"])
+    return any(given and stored and given != stored for given, stored in pairs)
+
+
 def _own_columns(row: Row) -> dict[str, str]:
     return dict(json.loads(row.get("columns") or "{}"))
 

@@ -74,8 +74,8 @@ class FileFlow:
         stored = [photo for photo in (*arrival.here, *arrival.namesakes) if not has_failed(photo)]
         if stored:
             hints["candidates"] = stored
-        if arrival.here and arrival.here[-1]["length"]:
-            hints["last_here"] = arrival.here[-1]
+        if here := [photo for photo in arrival.here if photo["length"]]:
+            hints["last_here"] = here[-1]
         if not arrival.here and self._triage.forgotten.awaits(file):
             hints["awaited"] = True
         return file | hints if hints else file

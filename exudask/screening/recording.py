@@ -6,7 +6,15 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from exudask.screening.batch_work import Reading
-from exudask.screening.details import Change, details_of, differences, merged, who, with_header
+from exudask.screening.details import (
+    Change,
+    details_of,
+    differences,
+    is_another_visit,
+    merged,
+    who,
+    with_header,
+)
 from exudask.screening.identity import has_failed, page_id, photo_id, photo_row
 from exudask.screening.triage import Arrival, Triage
 from exudask.store import sections
@@ -83,13 +91,15 @@ class Recorder:
     def _take_over(self, arrival: Arrival, reading: Reading) -> Row:
         """Retire the rows that a file replaces, and give its details joined with theirs."""
         file, earlier = arrival.file, details_of({})
-        if arrival.here:  # A location keeps its pseudonym, whatever is put there.
-            earlier["pseudonym"] = arrival.here[-1]["pseudonym"]
         said = file | with_header(details_of(file), reading.header)
+        if arrival.here and not is_another_visit(said, arrival.here[-1]):
+            earlier["pseudonym"] = arrival.here[-1]["pseudonym"]
         others = {photo["photo_id"]: photo for photo in (*arrival.namesakes, *arrival.here)}
         same = others.pop(reading.photo_id, {})
         for photo in others.values():
-            unfinished = photo["photo_id"] == reading.completes and not self._has_truth(photo)
+            unfinished = photo["photo_id"] == reading.completes and not (
+                is_another_visit(said, photo) or self._has_truth(photo)
+            )
             if unfinished or (has_failed(photo) and self._gives_way(photo, said)):
                 self._retire(photo, file["uri"])
                 if _is_same_case(photo, said, same):

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import pyarrow.compute as pc
 
-from exudask.screening.details import details_of, merged, who
+from exudask.screening.details import details_of, is_another_visit, merged, who
 from exudask.screening.forgotten import Forgotten
 from exudask.screening.identity import has_failed, was_read
 from exudask.screening.known_files import KnownFiles, Seen
@@ -78,7 +78,7 @@ class Triage:
     def _recognise(self, file: Row, seen: list[Seen]) -> Row | None:
         last = seen[-1].photo
         # Originals may be deleted once stored, but cameras also use a name again.
-        if _is_absent(file) and last["length"] and not _is_another_visit(file, last):
+        if _is_absent(file) and last["length"] and not is_another_visit(file, last):
             photo = last
         elif same := [each.photo for each in seen if each.key == file["key"]]:
             photo = same[-1]
@@ -108,11 +108,6 @@ def _came_back(file: Row, seen: list[Seen]) -> bool:
 def _is_absent(file: Row) -> bool:
     """A file with no root was not listed: it is wanted only to mend a damaged photograph."""
     return bool(file["problem"] or not file["root"])
-
-
-def _is_another_visit(file: Row, photo: Row) -> bool:
-    pairs = (who(file), who(photo)), (file["taken_at"], photo["taken_at"])
-    return any(given and stored and given != stored for given, stored in pairs)
 
 
 def _says_nothing_new(file: Row, photo: Row) -> bool:

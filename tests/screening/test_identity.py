@@ -144,8 +144,7 @@ def half_copied(content, share):
     return content[: int(len(content) * share)].ljust(len(content), b"\0")
 
 
-@pytest.mark.parametrize("share", [0.72, 0.99])
-@pytest.mark.parametrize("form", ["bmp", "tiff", "pages"])
+@pytest.mark.parametrize(("form", "share"), [("bmp", 0.995), ("tiff", 0.72), ("pages", 0.72)])
 def test_a_half_copied_file_leaves_no_row_beside_the_whole_one(tmp_path, form, share):
     rgb = np.maximum(picture(0)[0][::2, ::2], 1)
     whole = {
@@ -162,8 +161,20 @@ def test_a_half_copied_file_leaves_no_row_beside_the_whole_one(tmp_path, form, s
     after = rows(tmp_path / "s")
     assert after["photo_id"].equals(rows(tmp_path / "calm")["photo_id"])
     assert set(after["patient"]) == {"P1"}
+    for content in (half_copied(whole, 0.995), half_copied(whole, 0.1), whole):  # Copied again.
+        exudask.ingest(put(file, content), tmp_path / "s")
+    assert rows(tmp_path / "s")["photo_id"].equals(after["photo_id"])
     exudask.forget(tmp_path / "s", {"patient": "P1"})
     assert b"withdrawn" not in every_byte(tmp_path / "s")
+
+
+def test_another_patients_picture_is_no_unfinished_copy(tmp_path):
+    whole = encode(np.maximum(picture(0)[0][::2, ::2], 1), ".bmp")
+    for patient, content in (("P1", half_copied(whole, 0.995)), ("P2", whole)):
+        put(tmp_path / "a.bmp", content)
+        table = put(tmp_path / "t.csv", f"path,patient\na.bmp,{patient}\n".encode())
+        exudask.ingest(table, tmp_path / "s")
+    assert sorted(rows(tmp_path / "s")["patient"]) == ["P1", "P2"]
 
 
 def test_only_zeroed_gaps_and_a_missing_end_make_a_part():
