@@ -79,8 +79,11 @@ def committed(store: str) -> tuple[set[tuple], list[str]]:
             found += [(kind, *row) for row in _keys(store, batch)]
     assert len({row[:2] for row in found}) == len(found), "a photograph was doubled"
     # SeaweedFS goes on listing a folder for a while after its last object is deleted.
-    files, names = _files(), strays(state, list_batches(backend))
-    return set(found), [key for name in names for key in files.find(f"{store}/{name}")]
+    names = strays(state, list_batches(backend))
+    listed = [
+        each for name in names for each in _files().find(f"{store}/{name}", detail=True).values()
+    ]
+    return set(found), [each["name"] for each in listed if each["type"] == "file"]
 
 
 def photographs(folder: Path) -> Path:
