@@ -16,7 +16,7 @@ ALL = (
         "multimodel",
         "estimators",
     ),
-    *("speed", "report", "million", "scaling", "interfaces"),
+    *("speed", "report", "million", "programme", "scaling", "interfaces"),
 )
 
 results = Path(__file__).parent / "results"

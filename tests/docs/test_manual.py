@@ -35,6 +35,13 @@ def prepared(tmp_path_factory):
     labels = (f"{n:03d},{'no' if n % 2 else 'yes'},{details[n]}" for n in range(8))
     put(folder / "paths.csv", "\n".join(["path,patient,eye,clinic", *paths]).encode())
     put(folder / "labels.csv", "\n".join(["image,exudates,patient,eye,clinic", *labels]).encode())
+    month = (
+        f"photos/{n:03d}.jpg,999000001{n // 4},O{'SD'[n % 2]},0{4 + n // 2}/01/2027,north"
+        for n in range(8)
+    )
+    grades = (f"{n:03d},{'R0M0' if n % 2 else 'R1M1'}" for n in range(8))
+    put(folder / "month.csv", "\n".join(["path,nhs_number,eye,visit_date,clinic", *month]).encode())
+    put(folder / "grades.csv", "\n".join(["image,grade", *grades]).encode())
     put(folder / "marks.csv", b"source,exudates\nphotos/000.jpg,yes\n")
     exudask.screen(folder / "photos", folder / "study.zarr")
     return folder
