@@ -1,6 +1,6 @@
 """The sections joined into one row for every photograph given."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -20,7 +20,7 @@ from exudask.study.measures import measured_columns, with_measures
 from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
 from exudask.study.pseudonyms import is_pseudonymised, with_stand_ins
 from exudask.study.readings import with_marks
-from exudask.study.results_table import results_table
+from exudask.study.results_table import FOUND_COLUMNS, results_table
 from exudask.study.selection import Where, as_text, rows_matching, rows_since
 
 
@@ -79,13 +79,16 @@ class Catalogue:
     @cached_property
     def results(self) -> pa.Table:
         """Aligned with `photos`, as `truth` is."""
+        return self._results(("status", "exudates_found") if self._brief else ())
+
+    def _results(self, only: Sequence[str]) -> pa.Table:
         ids, groups = self._photos["photo_id"], None
         if self.run and self.run.rule and (by := self.run.rule.by):
             given = Catalogue(self.store, None).table
             texts = as_text(given[by]) if by in given else pd.Series("", given.index)
             by_id = pa.table({"photo_id": given["photo_id"], "text": texts})
             groups = aligned(by_id, ids.cast(by_id["photo_id"].type))["text"].combine_chunks()
-        return run_results(self.store, self.run, ids, groups, brief=self._brief)
+        return run_results(self.store, self.run, ids, groups, only=only)
 
     @cached_property
     def truth(self) -> pa.Table:
@@ -103,7 +106,10 @@ class Catalogue:
 
     @cached_property
     def status(self) -> pa.ChunkedArray:
-        judged = pc.fill_null(self.results["status"], "pending")
+        return self._status(self.results)
+
+    def _status(self, results: pa.Table) -> pa.ChunkedArray:
+        judged = pc.fill_null(results["status"], "pending")
         return pc.if_else(pc.not_equal(self._photos["error"], ""), "failed", judged)
 
     def counts(self) -> dict[str, int]:
@@ -127,11 +133,13 @@ class Catalogue:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The table that users get, sorted by source. Its index is the position in `photos`."""
+        # Not `results`, which has twice the columns, and stays in memory.
+        results = self._results(sorted(FOUND_COLUMNS))
         table = results_table(
             self.photos,
-            self.results,
+            results,
             self.truth,
-            self.status,
+            self._status(results),
             self.unread,
             self.run and self.run.name,
             self._patient_column,

@@ -19,15 +19,20 @@ def run_results(
     photo_ids: pa.ChunkedArray,
     groups: pa.Array | None = None,
     *,
-    brief: bool = False,
+    only: Sequence[str] = (),
 ) -> pa.Table:
-    """A row for each id, of nulls where there is no result. `brief` has only status and decisions.
+    """A row for each id, of nulls where there is no result. `only` spares reading other columns.
 
     `groups` is each photograph's text in the column that the run is calibrated by.
     """
     if run and run.rule:
-        findings = aligned(store.table(run.section, GROUNDS if brief else ()), photo_ids)
+        needed = only and list(dict.fromkeys([*GROUNDS, *_among(only, run.section)]))
+        findings = aligned(store.table(run.section, needed), photo_ids)
         return decide(run.rule, findings, groups)
-    needed: Sequence[str] = ("status", "exudates_found") if brief else ()
-    stored = store.table(run.section if run else f"{sections.RUNS}/", needed)
+    section = run.section if run else f"{sections.RUNS}/"
+    stored = store.table(section, _among(only, section))
     return sections.in_schema(aligned(stored, photo_ids), pa.schema([*stored.schema, *_DECIDED]))
+
+
+def _among(names: Sequence[str], section: str) -> list[str]:
+    return [name for name in sections.schema(section).names if name in names]

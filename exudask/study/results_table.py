@@ -51,7 +51,7 @@ def results_table(
     patient_column: str | None = None,
 ) -> pd.DataFrame:
     """The first four are aligned, and `unread` holds the queue's files. Sorted by source."""
-    pa.default_memory_pool().release_unused()  # Reading left hundreds of megabytes in its heaps.
+    pa.default_memory_pool().release_unused()  # Reading leaves much in its heaps.
     stored = _joined(photos, results, truth, status, unread)
     table = stored.select(_WORKED_ON).to_pandas(types_mapper=_NULLABLE.get)
     table["source"], order = _shown_sources(table)
