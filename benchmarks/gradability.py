@@ -19,7 +19,7 @@ from exudask.retina.frame import Transform, frame_file, frame_photo, in_field
 from exudask.retina.landmarks import Landmarks, find_landmarks
 from exudask.retina.quality import GOOD_ENOUGH, measure_quality
 
-SIDE, SPOILT_EVERY = 1280, 18
+SIDE, SPOILT_EVERY = 1280, 36
 RNG = np.random.default_rng(0)
 
 
@@ -57,7 +57,7 @@ def spoilt(frame: Array, found: Landmarks) -> Iterator[tuple[str, Array]]:
     yield "red-free", cv2.merge([small[..., 1]] * 3)
     for colours in (256, 64):
         banded = np.asarray(Image.fromarray(small).quantize(colours).convert("RGB"))
-        yield f"a palette of {colours} colours", banded
+        yield f"an octree palette of {colours} colours", banded
     yield "64 colours, then saved as JPEG", as_jpeg(banded)
     yield "two eyes, touching", np.hstack([small[:, 8:-8], small[:, -8:8:-1]])
     zoom = RNG.uniform(0.04, 0.09) * SIDE / diameter

@@ -162,7 +162,7 @@ def _not_surround(small: Array) -> Array:
             break
         is_level[max(0, level - _LEVEL_TOLERANCE) : level + _LEVEL_TOLERANCE + 1] = 1
         counts[max(0, level - 2 * _LEVEL_TOLERANCE) : level + 2 * _LEVEL_TOLERANCE + 1] = 0
-    return np.asarray(1 - (neutral & cv2.LUT(top, is_level)), np.uint8)
+    return np.asarray(~(neutral & (cv2.LUT(top, is_level) > 0)), np.uint8)
 
 
 def _largest_outline(mask: Array) -> Array | None:

@@ -19,7 +19,8 @@ GOOD_ENOUGH = 0.5
 MIN_DIAMETER = 320
 #: The least diameter of the disc, as a share of the field's. Lesions shrink with it.
 MIN_DISC = 0.1
-_LARGE_DISC = 0.2
+# Discs larger than a usual view's, and how many times they show the retina to be magnified.
+_ZOOMS = (0.2, 0.24, 0.48), (1, 1.6, 3.2)
 # The score of a test that is simply failed.
 _FAILED = 0.2
 _WASHED_OUT = "too washed out: use less flash, and clean the lens"
@@ -47,7 +48,7 @@ def measure_quality(frame: Array, transform: Transform, landmarks: Landmarks) ->
     half = resize(frame, macula.SIDE, macula.SIDE)
     # A narrow view magnifies the retina, which is not to be taken for blur.
     disc = (landmarks.disc_diameter or 0) / len(frame)
-    look = appearance(half, zoom=max(1, disc / _LARGE_DISC))
+    look = appearance(half, zoom=float(np.interp(disc, *_ZOOMS)))
     if look is None or look.spread < 6:
         return Quality(0.0, "the picture is blank", usable=False, fundus=False)
     if reason := why_no_fundus(look):
