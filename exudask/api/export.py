@@ -21,7 +21,7 @@ from exudask.exporting.picture_folder import PictureFolder, write_pictures
 from exudask.exporting.subfields import subfield_parts
 from exudask.exporting.tables import TableFile
 from exudask.lesion_types import EXUDATES
-from exudask.screening.run_choice import ModelLike, requested_method, run_of
+from exudask.models.model import Model
 from exudask.store.runs import all_runs
 from exudask.store.snapshot import Snapshot
 from exudask.study.selection import Where
@@ -59,7 +59,7 @@ def export(
     store: str | Path,
     *,
     method: str | None = None,
-    model: ModelLike | None = None,
+    model: Model | Target = None,
     run: str | None = None,
     table: Target = None,
     lesions: Target = None,
@@ -147,8 +147,10 @@ def export(
     return replace(Exported.of(study), removed=removed, left_out=dict(left_out))
 
 
-def _run_with(store: str | Path, method: str | None, model: ModelLike, run: str | None) -> str:
+def _run_with(store: str | Path, method: str | None, model: Model | Target, run: str | None) -> str:
     """The run that `screen --model` means, or else the only one with this model."""
+    from exudask.screening.run_choice import requested_method, run_of
+
     loaded = requested_method(method, model, None, run)
     assert loaded
     plain, runs = run_of(loaded), all_runs(Snapshot.open(store))
