@@ -117,7 +117,7 @@ def _tracked(new: Array, turned: Array, both: Array) -> tuple[Array, Array]:
 
 
 def _cubic_map(starts: Array, ends: Array) -> tuple[Array, Array]:
-    """The (10, 2) weights of `_terms`, fitted so that stray corners lose their say, and the rest."""
+    """The (10, 2) weights of `_terms`, which stray corners cannot sway, and who agrees."""
     terms, trust = _terms(starts), np.ones((len(starts), 1))
     for tolerance in (16, 8, 4, 2, 1, 1, 1):
         weights = np.linalg.lstsq(terms * trust, ends * trust)[0]

@@ -12,7 +12,7 @@ from exudask.study.visits import Visits
 
 
 def visit_pairs(table: pd.DataFrame, chosen: pd.Index) -> pd.DataFrame:
-    """A row for each eye and visit after the first at which that eye was photographed.
+    """A row for each eye, photographed then or before, at each visit after its patient's first.
 
     `table` is the whole results table. `chosen` is the index of some of its rows, and picks pairs
     by their later visit. `row` and `previous_row` are positions in `table`, or -1 for an eye that
@@ -42,6 +42,7 @@ def visit_pairs(table: pd.DataFrame, chosen: pd.Index) -> pd.DataFrame:
         pairs[f"{prefix}source"] = photos["source"].where(rows >= 0, "")
         why = photos["misfiled"].where(photos["status"] == "ok", photos["reason"])
         why = why.mask(photos["status"] == "pending", "not screened yet")
+        why = why.mask((why == "") & (side == UNSIDED), "which eye it is, is not known")
         why = why.mask(then["date"].isna(), "it has no date")
         why = why.mask(rows < 0, "no photograph is known to be of this eye")
         said = f"{words} visit: " + why
@@ -70,8 +71,12 @@ def _best_photographs(table: pd.DataFrame, visits: Visits) -> Array:
 
 
 def _pairs(visits: Visits, photographed: Array) -> tuple[Array, Array, Array]:
-    """The visit, side and previous visit of each pair."""
-    own = np.where(photographed[:, :UNSIDED], np.arange(len(visits))[:, None], -1)
-    before = np.maximum.accumulate(np.vstack([[-1, -1], own]))[:-1]
-    visit, side = np.nonzero((before >= 0) & (visits.patient[before] == visits.patient[:, None]))
-    return visit, side, before[visit, side]
+    """The visit, side and previous visit of each pair. No visit but a first goes without one."""
+    number = np.arange(len(visits))[:, None]
+    first = np.searchsorted(visits.patient, visits.patient)[:, None]
+    own = np.where(photographed, number, -1)
+    before = np.maximum.accumulate(np.vstack([[-1, -1, -1], own]))[:-1]
+    paired = (before >= first) | photographed
+    paired[:, UNSIDED] = ~paired[:, :UNSIDED].any(1)
+    visit, side = np.nonzero(paired & (number > first))
+    return visit, side, np.where(before >= first, before, number - 1)[visit, side]
