@@ -13,6 +13,7 @@ ALL = (
         "kills",
         "kills_on_s3",
         "gradability",
+        "changes",
         "multimodel",
         "estimators",
     ),
