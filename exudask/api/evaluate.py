@@ -30,6 +30,7 @@ from exudask.store.runs import Run, register
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
 from exudask.study.catalogue import Catalogue
+from exudask.study.results_table import FOUND_COLUMNS
 from exudask.study.selection import Where, column_named, rows_matching
 
 
@@ -133,7 +134,7 @@ class _Job:
         question = question_for(catalogue, level, target)
         for name in by:
             column_named(catalogue.table, name)
-        missing = to_screen(catalogue, model, question, self._chosen(catalogue))
+        missing = to_screen(catalogue, model, question, self._candidates(catalogue))
         catalogue = self._screened(catalogue, run, model, missing)
         chosen = self._chosen(catalogue)
         measures = table_measures(catalogue, model, question, chosen, by)
@@ -146,7 +147,7 @@ class _Job:
 
     def of_lesions(self, run: Run, model: Model, lesion_type: str) -> dict[str, Any]:
         catalogue = self._catalogue(run)
-        rows = outlined_rows(catalogue, self._chosen(catalogue), lesion_type)
+        rows = outlined_rows(catalogue, self._candidates(catalogue), lesion_type)
         if rows.empty:
             raise UsageError(
                 f"No photograph has a mask of {lesion_type}: use `exudask ingest` with --masks."
@@ -167,6 +168,12 @@ class _Job:
 
     def _chosen(self, catalogue: Catalogue) -> pd.Index:
         return rows_matching(catalogue.table, self._where or {}).index
+
+    def _candidates(self, catalogue: Catalogue) -> pd.Index:
+        """The rows that `where` may choose, whatever screening them finds."""
+        table, where = catalogue.table, self._where or {}
+        known = {n: where[n] for n in where if column_named(table, n) not in FOUND_COLUMNS}
+        return rows_matching(table, known).index
 
     def _screened(self, catalogue: Catalogue, run: Run, model: Model, ids: list[str]) -> Catalogue:
         if catalogue.run and not ids:

@@ -11,7 +11,7 @@ import pandas as pd
 from exudask.execution.engine import Engine
 from exudask.learning.counted import groups_of, once_each, seen_in_training
 from exudask.lesion_types import EXUDATES
-from exudask.metrics.lesions import lesion_counts, without_gaps
+from exudask.metrics.lesions import Lesions
 from exudask.metrics.ranking import level_counts
 from exudask.metrics.scorecard import LESION_THRESHOLDS, PixelCounts, PixelScorecard
 from exudask.models.model import Model
@@ -43,7 +43,7 @@ def outlined_rows(catalogue: Catalogue, chosen: pd.Index, lesion_type: str) -> p
     wanted &= (drawn | healthy) & (drawn & wanted).any()
     rows = table.assign(DRAWN=drawn, MASKED=masked)[wanted]
     rows = rows[np.array([is_outlined(item, lesion_type) for item in catalogue.items(rows)], bool)]
-    return rows[once_each(rows, flags(rows["MASKED"]))]
+    return rows[once_each(rows, flags(rows["MASKED"])) & rows["DRAWN"].any()]
 
 
 def measure_pixels(
@@ -77,16 +77,20 @@ def count_pixels(store: Snapshot, item: Item, lesion_type: str = EXUDATES) -> Pi
     truth, levels = truth_of(store, item, lesion_type), transform.to_original(small)
     mask = original_mask(small, mask_level_of(item, lesion_type), transform)
     field = in_field(frame_of(store, item, transform.side)[0]).view(np.uint8) * np.uint8(255)
-    counts = level_counts(levels, truth, (transform.to_original(field) >= 128) | mask)
-    tp = np.count_nonzero(mask & truth)
-    fp, fn = np.count_nonzero(mask) - tp, np.count_nonzero(truth) - tp
+    counted = transform.to_original(field) >= 128
+    counted |= mask
+    counts = level_counts(levels, truth, counted)
+    true, found = np.flatnonzero(truth), np.flatnonzero(mask)
+    tp = np.count_nonzero(truth.ravel()[found])
+    fp, fn = len(found) - tp, len(true) - tp
     cuts = [math.ceil(threshold * LEVELS) for threshold in LESION_THRESHOLDS]
-    mask, truth, levels = without_gaps(mask | truth | (levels >= min(cuts)), mask, truth, levels)
-    masks = [mask, *(levels >= cut for cut in cuts)]
+    lit = np.flatnonzero(levels >= min(cuts))
+    values, width = levels.ravel()[lit], truth.shape[1]
+    masks, true_lesions = [found, *(lit[values >= cut] for cut in cuts)], Lesions(true, width)
     occurring = np.flatnonzero(counts.any(0))
     return PixelCounts(
         np.array([tp, fp, fn, counts[0].sum() - fp]),
         occurring,
         counts[:, occurring],
-        np.array([lesion_counts(each, truth) for each in masks]),
+        np.array([Lesions(each, width).against(true_lesions) for each in masks]),
     )

@@ -1,27 +1,35 @@
-"""Counting lesions found, and false detections."""
+"""Counting lesions found, and false detections.
 
-import cv2
+Lesions fill a sliver of a photograph, so they are handled as runs of pixels along its rows.
+"""
+
 import numpy as np
 
 from exudask.arrays import Array
 
 
-def without_gaps(marked: Array, *maps: Array) -> list[Array]:
-    """`maps` less the rows and columns that neither join nor part any of `marked`'s lesions."""
-    rows, columns = (np.convolve(marked.any(axis), [1, 1])[:-1] > 0 for axis in (1, 0))
-    return [each[rows].compress(columns, axis=1) for each in maps]
+class Lesions:
+    """The 8-connected parts of a mask, from its `np.flatnonzero` and its width."""
 
+    def __init__(self, pixels: Array, width: int) -> None:
+        from scipy.sparse import coo_array, csgraph
 
-def lesion_counts(mask: Array, truth: Array) -> tuple[int, int, int]:
-    """True lesions, those of them that the mask touches, and the mask's lesions that touch none.
+        places = pixels + pixels // width  # A gap after each row keeps it from joining the next.
+        breaks = np.diff(places, prepend=-2, append=-2) != 1
+        self._starts, self._ends = places[breaks[:-1]], places[breaks[1:]] + 1
+        touching = self._overlaps(self._starts + width, self._ends + width + 2)
+        graph = coo_array((np.ones(len(touching[0]), bool), touching), (len(self._starts),) * 2)
+        self.count, self._lesion = csgraph.connected_components(graph, directed=False)
 
-    Both are bool, and a lesion is 8-connected.
-    """
-    if not (mask.any() or truth.any()):
-        return 0, 0, 0
-    mask, truth = without_gaps(mask | truth, mask, truth)
-    true_count, true_labels = cv2.connectedComponents(truth.view(np.uint8))
-    mask_count, mask_labels = cv2.connectedComponents(mask.view(np.uint8))
-    both = np.flatnonzero(mask & truth)
-    found, right = (len(np.unique(labels.ravel()[both])) for labels in (true_labels, mask_labels))
-    return true_count - 1, found, mask_count - 1 - right
+    def against(self, truth: Lesions) -> tuple[int, int, int]:
+        """True lesions, those of them that these touch, and those of these that touch none."""
+        ours, theirs = truth._overlaps(self._starts, self._ends)
+        found, right = len(set(truth._lesion[theirs])), len(set(self._lesion[ours]))
+        return truth.count, found, self.count - right
+
+    def _overlaps(self, starts: Array, ends: Array) -> tuple[Array, Array]:
+        """Each pair of a given span and a run of ours that share a pixel."""
+        first = np.searchsorted(self._ends, starts, side="right")
+        counts = np.searchsorted(self._starts, ends) - first
+        spans = np.repeat(np.arange(len(starts)), counts)
+        return spans, np.arange(len(spans)) + (first + counts - counts.cumsum())[spans]

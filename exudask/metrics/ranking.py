@@ -12,10 +12,11 @@ from exudask.metrics.confusion import ratio
 
 def level_counts(levels: Array, truth: Array, counted: Array) -> Array:
     """The (2, 65536) histogram of a uint16 map, over the pixels that are `counted` or true."""
-    positives = np.bincount(levels[truth], minlength=65536)
-    negative = counted & ~truth
-    negatives = np.bincount(levels[negative & (levels > 0)], minlength=65536)
-    negatives[0] = np.count_nonzero(negative) - negatives.sum()
+    levels, truth, counted = levels.ravel(), truth.ravel(), counted.ravel()
+    true, lit = np.flatnonzero(truth), np.flatnonzero(levels > 0)
+    positives = np.bincount(levels[true], minlength=65536)
+    negatives = np.bincount(levels[lit[counted[lit] & ~truth[lit]]], minlength=65536)
+    negatives[0] = np.count_nonzero(counted) - np.count_nonzero(counted[true]) - negatives.sum()
     return np.stack([negatives, positives])
 
 

@@ -29,7 +29,7 @@ class PixelCounts:
     """One outlined photograph.
 
     `confusion` is TP, FP, FN and TN of its mask. `counts` is its histogram at those `levels` that
-    occur. `lesions` is `lesion_counts` of its mask, and then at each of `LESION_THRESHOLDS`.
+    occur. `lesions` is `Lesions.against` of its mask, and then at each of `LESION_THRESHOLDS`.
     """
 
     confusion: Array

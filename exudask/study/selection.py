@@ -21,7 +21,7 @@ _VOCABULARIES = {
     "status": ("ok", "ungradable", "failed", "pending"),
     "label": ("yes", "no", "ungradable", ""),
     "dme_grade": ("0", "1", "2", ""),
-    "laterality_seen": ("L", "R", ""),
+    **dict.fromkeys(("eye", "laterality_seen"), ("L", "R", "")),
     **dict.fromkeys(("exudates_found", "referral_suggested", "superseded"), ("yes", "no", "")),
 }
 _MOST_COMPARED = 2000
@@ -75,7 +75,9 @@ def _narrowed(table: pd.DataFrame, where: Where, *, literal: bool) -> pd.DataFra
         if spelt and "," in values[0] and not column.equal_to(values[0]).any():
             values = [
                 each.strip()
-                for each in next(csv.reader(values[0].splitlines()[:1], skipinitialspace=True))
+                for each in next(
+                    csv.reader([" ".join(values[0].splitlines())], skipinitialspace=True)
+                )
             ]
         keep &= np.logical_or.reduce([column.matching(each, ranges=spelt) for each in values])[
             column.codes

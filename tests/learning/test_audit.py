@@ -107,6 +107,12 @@ def test_where_chooses_whole_visits_and_every_by_is_given(store, tmp_path, capsy
     assert all(part in printed for part in ("clinic = north", "eye = (mixed)", "0.5 (in use)"))
 
 
+def test_a_selection_without_a_graded_case_has_no_figures(store):
+    assert run(["evaluate", str(store), "--level", "visit", "--where", "patient=p9"]) == 0
+    audit = audited(store, level="eye", where={"patient": "p9"})
+    assert (audit["counts"]["graded"], audit["sensitivity"], audit["auc"]) == (0, None, None)
+
+
 def test_the_patients_that_a_model_knows_are_left_out(tmp_path):
     store = made(tmp_path / "s", dataclasses.replace(PROBE, trained_on=(sha256(9),)))
     audit = audited(store, level="eye")  # That photograph itself is ungraded.

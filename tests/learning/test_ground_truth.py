@@ -122,6 +122,13 @@ def test_another_lesion_type_is_measured_where_it_is_outlined_and_is_not_stored(
         exudask.evaluate(labelled, model=PROBE, lesion_type="haemorrhages")
 
 
+def test_where_on_a_result_screens_first_and_stores_nothing(labelled):
+    where = {"exudates_found": "yes", "site": "B"}
+    [found] = exudask.evaluate(labelled, model=PROBE, where=where).runs.values()
+    assert (found["counts"]["judged"], exudask.status(labelled).ok) == (2, 4)
+    assert not Snapshot(labelled).table(sections.EVALUATIONS)
+
+
 def test_evaluate_leaves_out_the_patients_that_a_model_was_trained_on(labelled):
     model = dataclasses.replace(PROBE, trained_on=(hashlib.sha256(jpeg(0)).hexdigest(),))
     [found] = exudask.evaluate(labelled, model=model).runs.values()

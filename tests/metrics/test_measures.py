@@ -6,7 +6,7 @@ from sklearn import metrics
 from exudask.metrics import ranking
 from exudask.metrics.confusion import confusion_measures
 from exudask.metrics.decisions import photograph_measures
-from exudask.metrics.lesions import lesion_counts
+from exudask.metrics.lesions import Lesions
 from exudask.metrics.scorecard import PixelCounts, PixelScorecard
 
 # Table 1 of Sopharak et al. (2009): TP, FP, FN, TN; sensitivity, specificity, PPV, PLR, accuracy.
@@ -102,16 +102,18 @@ def test_sampled_aupr_and_best_dice_equal_brute_force():
     assert dice == pytest.approx(metrics.f1_score(truth, levels >= level))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_lesion_counts_equal_a_plain_count(seed):
-    mask, truth = np.random.default_rng(seed).random((2, 60, 60)) < 0.01
-    mask, truth = ndimage.binary_dilation(mask), ndimage.binary_dilation(truth, iterations=2)
+@pytest.mark.parametrize("density", [0, 0.01, 0.1, 0.3, 0.45, 1])
+@pytest.mark.parametrize("width", [1, 2, 60])
+def test_lesion_counts_equal_a_plain_count(density, width):
+    mask, truth = np.random.default_rng(width).random((2, 50, width))
+    mask, truth = mask < density, ndimage.binary_dilation(truth < 0.03 * (density != 0.3))
     (found, found_count), (true, true_count) = (
         ndimage.label(each, np.ones((3, 3))) for each in (mask, truth)
     )
     hits = sum(mask[true == n].any() for n in range(1, true_count + 1))
     false = sum(not truth[found == n].any() for n in range(1, found_count + 1))
-    assert lesion_counts(mask, truth) == (true_count, hits, false)
+    ours, theirs = (Lesions(np.flatnonzero(each), width) for each in (mask, truth))
+    assert ours.against(theirs) == (true_count, hits, false)
 
 
 def test_intervals_are_over_patients_and_as_wide_as_theory_says():
