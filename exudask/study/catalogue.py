@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exudask.arrays import Array
 from exudask.lesion_types import LESION_TYPES
 from exudask.store import sections
 from exudask.store.batch import Row
@@ -166,15 +167,19 @@ class Catalogue:
     def items(self, rows: pd.DataFrame) -> Iterator[Item]:
         """The stored rows behind some rows of `table`, in their order. Unread files have none."""
         rows = rows[rows.index < self.photos.num_rows]
-        tables = [
-            table.take(np.asarray(rows.index)) for table in (self.photos, self.results, self.truth)
-        ]
+        places = np.asarray(rows.index)
+        tables = [_rows_at(table, places) for table in (self.photos, self.results, self.truth)]
         for start in range(0, len(rows), 1024):
             parts = [table.slice(start, 1024).to_pylist() for table in tables]
             sources = rows["source"].iloc[start : start + 1024]
             for source, photo, *others in zip(sources, *parts, strict=True):
                 result, truth = (row if row["photo_id"] else None for row in others)
                 yield Item(source, photo, result, truth, self._masks.get(photo["photo_id"], {}))
+
+
+def _rows_at(table: pa.Table, places: Array) -> pa.Table:
+    """`take` first joins a table's chunks, which for one row of a million takes seconds."""
+    return table.slice(places[0], 1) if len(places) == 1 else table.take(places)
 
 
 def _tally(statuses: pa.ChunkedArray) -> dict[str, int]:

@@ -126,7 +126,8 @@ def test_a_filter_chooses_summaries_and_changes_none(store, study, tmp_path):
         assert set(narrowed.patients["patient"]) == set(narrowed.table["patient"])
         for kind in ("visits", "eyes", "patients"):
             shown, every = (getattr(each, kind).to_csv(index=False) for each in (narrowed, study))
-            assert set(shown.splitlines()) < set(every.splitlines())
+            assert set(shown.splitlines()) <= set(every.splitlines())
+    assert set(narrowed.visits["date"]) == {datetime.date(2023, 3, 1)}
 
 
 def test_since_does_not_hide_the_positive_photograph_of_a_visit(tmp_path):
