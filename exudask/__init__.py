@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from exudask.api.export import export
     from exudask.api.forget import forget
     from exudask.api.ingest import ingest
+    from exudask.api.measure import Study
     from exudask.api.open import open
+    from exudask.api.predict import predict
     from exudask.api.report import report
     from exudask.api.review import review
     from exudask.api.screen import screen
@@ -28,7 +30,6 @@ if TYPE_CHECKING:
     from exudask.methods.base import Method, Prediction
     from exudask.models.model import Model
     from exudask.rendering.detection import Detection
-    from exudask.study.study import Study
 
 __all__ = [
     "Detection",
@@ -48,6 +49,7 @@ __all__ = [
     "forget",
     "ingest",
     "open",
+    "predict",
     "report",
     "review",
     "screen",
@@ -58,7 +60,7 @@ __all__ = [
 # Imported on first use, so that `exudask --help` need not wait for Dask.
 _HOMES = {
     "Model": "models.model",
-    "Study": "study.study",
+    "Study": "api.measure",
     "Detection": "rendering.detection",
     "Method": "methods.base",
     "Prediction": "methods.base",
