@@ -22,7 +22,7 @@ def table_measures(
     new, rule = cases[~cases["left_out"]], catalogue.run.rule
     calibration = rule and (rule.referral if question.target == "referral" else rule.exudates)
     own = calibration.threshold if calibration else None
-    audited = vars(question) | audit(new) | {"threshold": own}
+    audited: dict[str, Any] = vars(question) | audit(new) | {"threshold": own}
     audited |= along_thresholds(new, [own] if own is not None else [])
     audited["counts"]["left_out"] = len(cases) - len(new)
     audited["by"] = {

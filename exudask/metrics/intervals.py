@@ -38,7 +38,7 @@ def share(hits: Array, cases: Array) -> Estimate | None:
         return None
     value = hits.sum() / total
     pull = (hits - value * cases) / total
-    telling = min(np.count_nonzero(hits), np.count_nonzero(cases - hits))
+    telling = int(min(np.count_nonzero(hits), np.count_nonzero(cases - hits)))
     observed = pull @ pull * total / (value * (1 - value)) if telling else 0
     effective = total / max(1, _inflation(observed, telling, cases))
     yes, no = value * effective, (1 - value) * effective

@@ -136,16 +136,16 @@ class Catalogue:
         """The table that users get, sorted by source. Its index is the position in `photos`."""
         # Not `results`, which has twice the columns, and stays in memory.
         results = self._results(sorted(FOUND_COLUMNS))
+        run, ids = self.run.name if self.run else None, self._photos["photo_id"]
         table = results_table(
             self.photos,
             results,
             self.truth,
             self._status(results),
             self.unread,
-            self.run and self.run.name,
+            run,
             self._patient_column,
         )
-        run, ids = self.run and self.run.name, self._photos["photo_id"]
         return with_measures(table, measured_columns(self.store, run, ids))
 
     @cached_property

@@ -67,10 +67,11 @@ def results_table(
     if (problem != "").any():
         both = (table["reason"] != "") & (problem != "")
         table["reason"] = table["reason"].mask(both, table["reason"] + "; ") + problem
-    table["run"] = run or ""
 
     def in_order(name: str) -> Any:
         """A column at a time, so that a large table is never held twice."""
+        if name == "run":
+            return pa.repeat(run or "", len(order)).to_pandas().array
         if name in added or name in table:
             return (added if name in added else table).pop(name).array.take(order)
         return stored[name].take(order).to_pandas(types_mapper=_NULLABLE.get).array
@@ -97,10 +98,9 @@ def _joined(
     )
 
 
-def _in_order(sources: pd.Series, photo_ids: pd.Series) -> Array:
-    keys = pa.table({"source": sources, "photo_id": photo_ids}).combine_chunks()
-    ascending = [(name, "ascending") for name in keys.column_names]
-    return np.asarray(pc.sort_indices(keys, ascending), int)
+def _in_order(keys: pd.DataFrame) -> Array:
+    table = pa.Table.from_pandas(keys, preserve_index=False).combine_chunks()
+    return np.asarray(pc.sort_indices(table, [(name, "ascending") for name in keys]), int)
 
 
 def _shown_uris(table: pd.DataFrame) -> pd.Series:
@@ -126,18 +126,18 @@ def _shown_sources(table: pd.DataFrame) -> tuple[pd.Series, Array]:
     paged = (table["pages"] > 1).fillna(False)
     if paged.any():
         sources[paged] += "#" + (table["page"][paged] + 1).astype(str)
-    order = _in_order(sources, table["photo_id"])
-    read = order[np.asarray(table["photo_id"] != "")[order]]
-    names = sources.array.take(read)
+    order = _in_order(sources.to_frame())
+    names = sources.array.take(order)
     if not len(same := np.flatnonzero(names[1:] == names[:-1])):
         return sources, order
-    clashes = np.union1d(read[same], read[same + 1])
-    clashing = table[["sha256", "photo_id"]].assign(source=sources).take(clashes)
+    alike = table[["sha256", "photo_id"]].assign(source=sources)
+    read = alike.take(np.union1d(order[same], order[same + 1])).query("photo_id != ''")
+    clashing = read[read["source"].duplicated(keep=False)]
     twins = clashing.duplicated(["source", "sha256"], keep=False) | (clashing["sha256"] == "")
     tags = clashing["sha256"].mask(twins, clashing["photo_id"]).str[:8]
     parts = clashing["source"].str.extract(r"(?s)^(.*?)(\.[A-Za-z0-9]{1,5})?$").fillna("")
     sources[clashing.index] = parts[0] + "~" + tags + parts[1]
-    return sources, _in_order(sources, table["photo_id"])
+    return sources, _in_order(sources.to_frame().join(table["photo_id"]))
 
 
 def _duplicates(table: pd.DataFrame, order: Array) -> pd.Series:
@@ -147,7 +147,9 @@ def _duplicates(table: pd.DataFrame, order: Array) -> pd.Series:
     hashes = pa.table({"sha256": table["sha256"]})["sha256"].cast(pa.large_binary())
     starts = pc.binary_slice(hashes, 0, 8).filter(read).cast(pa.binary(8)).combine_chunks()
     copied = np.zeros(len(table), bool)
-    copied[read] = pd.Index(np.asarray(starts.view(pa.int64()))).duplicated(keep=False)
+    numbers = np.asarray(starts.view(pa.int64()))
+    ordered = np.sort(numbers)
+    copied[read] = pd.Index(numbers).isin(ordered[1:][ordered[1:] == ordered[:-1]])
     copies = table[["sha256", "page", "source"]].take(order[copied[order]])
     first = copies.groupby(["sha256", "page"])["source"].transform("first")
     return first[first != copies["source"]].reindex(table.index, fill_value="").astype(str)

@@ -4,6 +4,7 @@ Each takes the whole results table, so that no filter can change a result. `chos
 some of its rows, and only the summaries that have one of those are given.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ class _Summary:
             return table["misfiled"].array.take(at, allow_fill=True, fill_value="")
 
         self.visits = who.assign(
-            **_results(*of_visits, np.fmax.reduce(grade, 1)),
+            **_results(of_visits, np.fmax.reduce(grade, 1)),
             eyes=(photographs[:, :UNSIDED] > 0).sum(1),
             photographs=photographs.sum(1),
             misfiled=notes(np.fmax.reduce(noted, 1)),
@@ -96,7 +97,7 @@ class _Summary:
         eyes = who.take(np.arange(len(side)) // 3).reset_index(drop=True)
         eyes = eyes.assign(
             eye=pd.array(SIDE_NAMES, "str").take(side),
-            **_results(*of_eyes, grade),
+            **_results(of_eyes, grade),
             photographs=photographs.ravel(),
             judged=groups.count(flags(table["status"] == "ok")).ravel(),
             misfiled=notes(noted),
@@ -116,12 +117,10 @@ class _Summary:
         self.eyes = eyes.assign(reason=reason.mask((side == UNSIDED) & (doubt == _ABSENT), ""))
 
 
-def _results(
-    exudates: Answers, maculopathy: Answers, referral: Answers, grade: Array
-) -> dict[str, Any]:
+def _results(by_target: Sequence[Answers], grade: Array) -> dict[str, Any]:
     """Grade 2 needs no other view. A lower one stands only where nothing could be worse."""
-    exudates, referral = exudates.flat(), referral.flat()
-    ungraded = ~(maculopathy.flat().judged & exudates.judged)
+    exudates, maculopathy, referral = (each.flat() for each in by_target)
+    ungraded = ~(maculopathy.judged & exudates.judged)
     return {
         "exudates_found": exudates.decisions(),
         "referral_suggested": referral.decisions(),
@@ -157,6 +156,8 @@ def _first_that_applies(texts: dict[str, Array]) -> pd.Series:
 
 
 def _joined(first: pd.Series, second: pd.Series, between: str = "; ") -> pd.Series:
+    if not (second != "").any():
+        return first
     glue = pd.array(["", between], "str").take(flags((first != "") & (second != "")).astype(int))
     return first + glue + second
 

@@ -1,5 +1,5 @@
 import exudask
-from tests.study.records import photo, store_of
+from tests.study.records import photo, sha256, store_of
 
 
 def test_the_users_columns_stay_text_whichever_row_first_has_them(tmp_path):
@@ -23,6 +23,15 @@ def test_a_name_that_is_used_again_supersedes_only_within_a_visit(tmp_path):
     photos = [photo(patient, "L", day, file="IMG_1.jpg") for patient, day in visits]
     table = exudask.open(store_of(tmp_path / "s", photos)).table.sort_index()
     assert table["superseded"].tolist() == [True, False, False, False, False]
+
+
+def test_rows_are_sorted_by_a_name_of_their_own_and_copies_name_the_first(tmp_path):
+    files = [("b.jpg", 1), ("a.jpg", 2), ("c.jpg", 1), ("a.jpg", 3)]
+    photos = [photo("", "", None, file=file, picture=picture) for file, picture in files]
+    table = exudask.open(store_of(tmp_path / "s", photos)).table
+    tagged = sorted(f"a~{sha256(picture)[:8]}.jpg" for picture in (2, 3))
+    assert table["source"].tolist() == [*tagged, "b.jpg", "c.jpg"]
+    assert table["duplicate_of"].tolist() == ["", "", "", "b.jpg"]
 
 
 def test_status_counts_referrals(tmp_path):
