@@ -27,6 +27,8 @@ SENSITIVITY = 0.95
 MASK_THRESHOLD = 0.4
 EXUDATE_SIGNS = ("exudates", "exudates near red", "red")
 REFERRAL_SIGNS = ("exudates", "exudates near red", "red", "haemorrhages")
+#: Twelve cells with a probability of 0.88 are even odds, with no red lesion anywhere.
+PLAIN_EXUDATES = {"many exudates": 2.0, "constant": -4.0}
 
 type Signs = Sequence[Mapping[str, float]]
 
@@ -40,7 +42,7 @@ def logistic(found: Signs, positive: Array, names: Sequence[str]) -> dict[str, f
 
 
 def exudate_weights(found: Signs, positive: Array) -> list[dict[str, float]]:
-    return [logistic(found, positive, EXUDATE_SIGNS)]
+    return [logistic(found, positive, EXUDATE_SIGNS), PLAIN_EXUDATES]
 
 
 def referral_weights(found: Signs, positive: Array) -> list[dict[str, float]]:
@@ -84,7 +86,8 @@ def calibrate(model: Model, photos: Sequence[Photo], found: Signs) -> Model:
 
 
 def signs_of(model: Model, photo: Photo) -> dict[str, float]:
-    return signs(cell_peaks(lesion_logits(model, photo.frame(Net.side)[0])))
+    frame = photo.frame(Net.side)[0]
+    return signs(cell_peaks(lesion_logits(model, frame), frame))
 
 
 def fit(data: Path) -> Model:

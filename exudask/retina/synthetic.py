@@ -9,13 +9,21 @@ from exudask.arrays import Array
 
 FOVEA = (705, 700)
 DISC = (225, 640)
+# The eye's own yellow specks are painted out, so that the only lesions are those in the masks.
+_DRUSEN = (
+    *((1196, 1089), (886, 987), (1233, 266), (1164, 493), (1253, 727), (1291, 986), (275, 762)),
+    *((1171, 199), (1157, 210), (583, 1237), (1206, 234), (1291, 842), (266, 1075), (841, 761)),
+)
 
 
 @cache
 def _retina() -> Array:
     from skimage.data import retina
 
-    return np.asarray(retina())
+    drusen = np.zeros((1411, 1411), np.uint8)
+    for centre in _DRUSEN:
+        cv2.circle(drusen, centre, 9, (1,), -1)
+    return np.asarray(cv2.inpaint(retina(), drusen, 5, cv2.INPAINT_TELEA))
 
 
 def synthetic_photo(seed: int, clusters: int = 3, bleeds: int = 0) -> tuple[Array, Array]:

@@ -50,7 +50,7 @@ class Net(TrainableMethod[Settings]):
         maps = dict(zip(self.lesion_types, logits.spread(levels), strict=True))
         if "evidence" not in self.model.parameters:  # It sees no red lesions.
             return Reading(maps, self.evidence(levels[logits.types == 0] * np.float32(1 / LEVELS)))
-        found, weights = signs(cell_peaks(logits)), self.model.parameters["evidence"]
+        found, weights = signs(cell_peaks(logits, frame)), self.model.parameters["evidence"]
         return Reading(maps, weighed(found, weights[EXUDATES]), weighed(found, weights["referral"]))
 
     def fit(self, cohort: Cohort) -> Model:

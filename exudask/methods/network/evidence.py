@@ -10,20 +10,25 @@ import cv2
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.methods.network.inference import LEAST_LOGIT, Logits
+from exudask.methods.network.inference import CELL, LEAST_LOGIT, Logits
+from exudask.retina.frame import in_field
 
-_CELL = 16
 # About a disc's radius.
 _NEAR = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))
 
 
-def cell_peaks(logits: Logits) -> Array:
-    """The highest logit in each cell, (type, y, x), so that a speck counts beside a plaque."""
-    types, cells = logits.shape[0], logits.shape[1] // _CELL
+def cell_peaks(logits: Logits, frame: Array) -> Array:
+    """The highest logit in each cell, (type, y, x), so that a speck counts beside a plaque.
+
+    Cells at the rim, where a camera's own light collects, are left empty.
+    """
+    types, cells = logits.shape[0], logits.shape[1] // CELL
     peaks = np.full(types * cells * cells, LEAST_LOGIT, np.float32)
-    places = (logits.types * cells + logits.rows // _CELL) * cells + logits.columns // _CELL
+    places = (logits.types * cells + logits.rows // CELL) * cells + logits.columns // CELL
     np.maximum.at(peaks, places, logits.values)
-    return peaks.reshape(types, cells, cells)
+    centres = in_field(frame[CELL // 2 :: CELL, CELL // 2 :: CELL])
+    inner = cv2.erode(centres.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
+    return np.where(inner, peaks.reshape(types, cells, cells), np.float32(LEAST_LOGIT))
 
 
 def signs(peaks: Array) -> dict[str, float]:

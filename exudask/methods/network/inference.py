@@ -9,9 +9,12 @@ from exudask.arrays import Array
 from exudask.methods.network.detail import detail
 from exudask.models.model import Model
 from exudask.models.runtime import run_network
+from exudask.retina.crescent import crescent_cells
 from exudask.retina.frame import in_field
 
 _STRIDE = 32  # Of the network's coarsest level.
+#: The side of the squares in which a frame is judged coarsely.
+CELL = 16
 #: Less is given as 0: a probability of 0.01 for exudates, and of 0.03 for the other types, whose
 #: faint haloes would otherwise double the size of a result.
 LEAST_LOGIT, _LEAST_OF_OTHERS = -4.595, -3.5
@@ -47,7 +50,7 @@ def retina_rows(frame: Array) -> slice:
 
 
 def lesion_logits(model: Model, frame: Array) -> Logits:
-    """Of a (side, side, 3) frame. Rows without retina are not computed."""
+    """Of a (side, side, 3) frame. Rows without retina are not computed, nor is a crescent kept."""
     shape, band = (len(model.lesion_types), len(frame), len(frame)), retina_rows(frame)
     if band.start == band.stop:
         return Logits(shape, *np.zeros((3, 0), int), np.zeros(0, np.float32))
@@ -57,7 +60,8 @@ def lesion_logits(model: Model, frame: Array) -> Logits:
     else:
         types, rows, columns, values = _from_cells(output, table)
     rows += band.start
-    kept = in_field(frame)[rows, columns]
+    crescent = crescent_cells(frame, len(frame) // CELL)
+    kept = in_field(frame)[rows, columns] & ~crescent[rows // CELL, columns // CELL]
     return Logits(shape, types[kept], rows[kept], columns[kept], values[kept])
 
 
