@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from exudask.api.measure import Study
 from exudask.lesion_types import EXUDATES
 from exudask.study.selection import Where
-from exudask.study.study import Study
 
 
 def open(

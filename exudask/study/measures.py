@@ -25,12 +25,14 @@ def measure_section(name: str, run: str | None, version: str) -> str:
     return f"{sections.MEASURES}/{name}.{run or ''}.{version}"
 
 
-def measure_sections(store: Snapshot, run: str | None) -> dict[str, str]:
+def measure_sections(
+    store: Snapshot, run: str | None, *, of_any_run: bool = False
+) -> dict[str, str]:
     """The sections that a run's table shows, each with its measure's name."""
     shown = {}
     for section in store.state.sections():
         kind, _, rest = section.partition("/")
-        if kind == sections.MEASURES and rest.split(".")[1] in ("", run):
+        if kind == sections.MEASURES and (of_any_run or rest.split(".")[1] in ("", run)):
             shown[section] = rest.partition(".")[0]
     return shown
 

@@ -1,32 +1,34 @@
 """A store's tables, and its pictures as lazy dask arrays."""
 
-import uuid
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
 from exudask.lesion_types import COUNT_COLUMNS, EXUDATES, LESION_TYPES, lesion_type_named
 from exudask.methods.registry import load_method
-from exudask.retina.lesions import LEVELS
 from exudask.store import sections
 from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Catalogue, Item
-from exudask.study.items import frame_of, mask_level_of, mask_of, photo_of, truth_of
-from exudask.study.selection import Where
+from exudask.study.finder import Finder
+from exudask.study.items import mask_of, photo_of, truth_of
+from exudask.study.outline import Outline
+from exudask.study.selection import Where, as_text
+from exudask.study.stacks import Kind, Pictures
 from exudask.study.summaries import by_eye, by_patient, by_visit
 
 if TYPE_CHECKING:
     import dask.array as da
     import dask.dataframe as dd
+    import xarray as xr
 
 LESION_COLUMNS = ["photo_id", "source", *sections.LESIONS.names[1:]]
 _PHOTOS_PER_PART = 2048
@@ -58,6 +60,13 @@ class Study:
         self.lesion_type = lesion_type_named(lesion_type, outlined)
         self._where, self._since = where, since
         self._patient_column = patient_column
+
+    def reopen(self) -> None:
+        """Show the same run as the store has it now."""
+        self.store = Snapshot.open(self.store.backend.url)
+        for name, member in vars(Study).items():
+            if isinstance(member, cached_property):
+                vars(self).pop(name, None)
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -99,20 +108,21 @@ class Study:
 
         By default they are `judged` at the run's side, or in a store with no run, `readable`.
         """
-        side = side or (self.run.side if self.run else load_method().side)
         if rows is None:
             rows = self.judged if self.run else self.readable
-        return self._stack(partial(_frame, side), rows, (side, side, 3), np.uint8)
+        elif not rows.index.isin(self.readable.index).all():
+            raise UsageError("Failed and unread photographs have no frame: choose from `readable`.")
+        return self.pictures(rows, side).stack("frame")
 
     @property
     def probabilities(self) -> da.Array:
         """(image, side, side) float32."""
-        return self._maps(partial(_probability, self.lesion_type), np.float32)
+        return self._maps("probability")
 
     @property
     def masks(self) -> da.Array:
         """(image, side, side) bool."""
-        return self._maps(partial(_mask, self.lesion_type), bool)
+        return self._maps("mask")
 
     @property
     def lesions(self) -> dd.DataFrame:
@@ -121,6 +131,35 @@ class Study:
 
         read = partial(_lesions, self.store, self.lesion_type)
         return dd.from_map(read, list(self._flagged_parts()), meta=read([]))
+
+    def to_xarray(self) -> xr.Dataset:
+        """Every row of `table` along `image`, which is labelled by source. All of it is lazy.
+
+        `frame` is (image, y, x, rgb) uint8. `probability`, `mask` and `truth` are float32 of
+        (image, lesion_type, y, x), and NaN wherever nothing was judged, or outlined.
+
+        >>> study.to_xarray()["mask"].sel(lesion_type="exudates").mean(["y", "x"]).values
+        array([0.0021, 0.    ,    nan], dtype=float32)
+        """
+        from exudask.study.run_dataset import run_dataset
+
+        outline = Outline(self._finder)
+        shown = outline.columns()
+        needs_table = self._where or self._since or self._calibrated_by
+        rows = None if needs_table else outline.rows()
+        del outline
+        pa.default_memory_pool().release_unused()
+        named = self.table if rows is None else rows.to_pandas()
+        sources = pd.Index(named["source"], name="image")
+        opened = copy(self)  # The columns are read later, and this study may be reopened by then.
+        return run_dataset(self.pictures(named), sources, shown, opened._loaded)
+
+    def pictures(self, rows: pd.DataFrame, side: int | None = None) -> Pictures:
+        """What tasks need to read the frames and maps of some rows of `table`."""
+        groups = None
+        if (by := self._calibrated_by) and by in self.table:
+            groups = _texts(as_text(self.table.loc[rows.index, by]))
+        return Pictures(self._finder, side or self.side, _texts(rows["photo_id"]), groups)
 
     def lesion_parts(self) -> Iterator[pd.DataFrame]:
         """`lesions`, a part at a time, without Dask."""
@@ -148,65 +187,34 @@ class Study:
         for start in range(0, max(1, len(flagged)), _PHOTOS_PER_PART):
             yield list(self.catalogue.items(flagged.iloc[start : start + _PHOTOS_PER_PART]))
 
-    def _maps(self, read: Callable[[Snapshot, Item], Array], dtype: Any) -> da.Array:
+    def _loaded(self) -> tuple[Catalogue, pd.DataFrame]:
+        return self.catalogue, self.table
+
+    def _maps(self, kind: Kind) -> da.Array:
         if self.run is None:
             raise UsageError("The store has no run yet: screen it first.")
-        return self._stack(read, self.judged, (self.run.side, self.run.side), dtype)
+        return self.pictures(self.judged).stack(kind, self.lesion_type)
 
-    def _stack(
-        self,
-        read: Callable[[Snapshot, Item], Array],
-        rows: pd.DataFrame,
-        shape: tuple[int, ...],
-        dtype: Any,
-    ) -> da.Array:
-        import dask.array as da
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.store, self.run and self.run.name)
 
-        if not rows.index.isin(self.readable.index).all():
-            raise UsageError("Failed and unread photographs have no frame: choose from `readable`.")
-        items = list(self.catalogue.items(rows))
-        stack = _Stack(partial(read, self.store), items, (len(items), *shape), np.dtype(dtype))
-        name, meta = f"read-store-{uuid.uuid4().hex}", np.empty((0,) * stack.ndim, dtype)
-        return da.from_array(stack, (1, *shape), name, meta=meta, fancy=False)
+    @property
+    def _calibrated_by(self) -> str | None:
+        return self.run.rule.by if self.run and self.run.rule else None
+
+    @property
+    def side(self) -> int:
+        """That of its frames, in pixels."""
+        return self.run.side if self.run else load_method().side
 
     def __repr__(self) -> str:
         return f"<Study of {self.store.backend.url}, run {self.run and self.run.name}>"
 
 
-@dataclass
-class _Stack:
-    """What Dask needs of an array to read it a photograph at a time."""
-
-    read: Callable[[Item], Array]
-    items: list[Item]
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __getitem__(self, index: tuple[Any, ...]) -> Array:
-        if not isinstance(index[0], slice):
-            return np.asarray(self.read(self.items[index[0]])[index[1:]])
-        pictures = np.array([self.read(item) for item in self.items[index[0]]], self.dtype)
-        return pictures.reshape(-1, *self.shape[1:])[:, *index[1:]]
-
-
-def _frame(side: int, store: Snapshot, item: Item) -> Array:
-    return frame_of(store, item, side)[0]
-
-
-def _probability(lesion_type: str, store: Snapshot, item: Item) -> Array:
-    return np.asarray(store.probability(item.result or {}, lesion_type) / np.float32(LEVELS))
-
-
-def _mask(lesion_type: str, store: Snapshot, item: Item) -> Array:
-    levels, level = (
-        store.probability(item.result or {}, lesion_type),
-        mask_level_of(item, lesion_type),
-    )
-    return levels >= level if level else np.zeros(levels.shape, bool)
+def _texts(column: pd.Series) -> pa.Array:
+    """In buffers of its own, with nothing but these values, since a graph's name hashes them."""
+    return pa.concat_arrays(pa.chunked_array([column], pa.string()).chunks or [pa.array([], "str")])
 
 
 def _lesions(store: Snapshot, lesion_type: str, items: list[Item]) -> pd.DataFrame:
