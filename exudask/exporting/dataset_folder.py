@@ -17,6 +17,7 @@ import zarr
 from zarr.codecs import BloscCodec
 from zarr.storage import MemoryStore
 
+from exudask.atomic_files import narrow, write_atomically
 from exudask.errors import ExudaskError, UsageError
 from exudask.execution.engine import Engine
 from exudask.exporting.outputs import check_folder, output_folder
@@ -28,6 +29,8 @@ from exudask.study.stacks import KINDS, Pictures
 from exudask.study.study import Study
 
 _KIND, _ROOT = "arrays", "zarr.json"
+# The variables that the last export began to write, one a line.
+_WRITTEN = ".exudask-variables"
 _MOST_PER_TASK = 64
 _CODEC = BloscCodec(cname="lz4", shuffle="bitshuffle")
 
@@ -54,7 +57,10 @@ class DatasetFolder:
         # The marker is written once more when an export is whole.
         finished = self._times.get(OUTPUT_MARKER, 0) if _ROOT in self._times else np.inf
         later = {name.partition("/")[0] for name, time in self._times.items() if time > finished}
-        self.in_the_way = [f"{path}/{name}" for name in sorted(later) if name[0] != "."]
+        others = {name.partition("/")[0] for name in self._times} - {_ROOT}
+        if _WRITTEN in self._times:
+            others -= {*self._system.cat_file(f"{self._path}/{_WRITTEN}").decode().splitlines()}
+        self.in_the_way = [f"{path}/{name}" for name in sorted(later | others) if name[0] != "."]
 
     def _clear(self) -> None:
         """Remove an earlier export, since its photographs may have had other places."""
@@ -75,6 +81,7 @@ class DatasetFolder:
         files = _without_pictures(study.to_xarray())
         root = files.pop(_ROOT)
         self._clear()
+        self._put(_WRITTEN, "\n".join({name.partition("/")[0] for name in files}).encode())
         for name, content in files.items():
             self._put(name, content)
         size = max(1, min(_MOST_PER_TASK, len(pictures) // (4 * engine.slots)))
@@ -87,8 +94,9 @@ class DatasetFolder:
 
     def _put(self, name: str, content: bytes) -> None:
         if self._is_local:
-            Path(self._path, name).parent.mkdir(parents=True, exist_ok=True)
-        self._system.pipe_file(f"{self._path}/{name}", content)
+            write_atomically(Path(self._path, name), content)
+        else:
+            self._system.pipe_file(f"{self._path}/{name}", content)
 
     def _mark(self) -> None:
         if self._is_local:
@@ -148,3 +156,6 @@ def _write(address: str, pictures: Pictures, start: int) -> None:
                 if (picture := pictures.read(kind, item, lesion_type)) is not None:
                     where = (start + position, index) if lesion_type else start + position
                     array[where] = picture
+                    if isinstance(place, Path):  # Zarr writes by the umask.
+                        key = array.metadata.encode_chunk_key((start + position, index, 0, 0))
+                        narrow(place / kind / key, place / kind / _ROOT)
