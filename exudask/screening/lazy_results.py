@@ -52,14 +52,15 @@ def lazy_results(
     """`groups` is each photograph's text in the column that the model is calibrated by."""
     run, side = run_of(method), method.side
     assert run.rule
-    # Under a key of its own, so that the model is in the graph once.
-    shared = dask.delayed(method, name=f"method-{run.name}", traverse=False)
+    texts = groups.tolist() if run.rule.by else []
+    token = tokenize(run.name, photos.name, texts)
     judged = da.map_blocks(
         _judge,
         photos.rechunk((1, -1, -1, -1)),
-        shared,
-        groups.tolist() if run.rule.by else None,
-        name=f"predict-{tokenize(run.name, photos.name, groups.tolist() if run.rule.by else None)}",
+        # Under keys of their own, so that they are in the graph once.
+        dask.delayed(method, name=f"method-{run.name}", traverse=False),
+        dask.delayed(texts, name=f"groups-{token}", traverse=False),
+        name=f"predict-{token}",
         drop_axis=(1, 2, 3),
         meta=np.empty(0, object),
     )
@@ -84,7 +85,7 @@ def lazy_results(
 
 
 def _judge(
-    block: Array, method: Method[Any], groups: list[str] | None, block_id: Sequence[int] = (0,)
+    block: Array, method: Method[Any], groups: list[str], block_id: Sequence[int] = (0,)
 ) -> Array:
     group = groups[block_id[0]] if groups else ""
     with limit_threads():
@@ -93,8 +94,9 @@ def _judge(
 
 def _one(rgb: Array, method: Method[Any], group: str) -> _Judged:
     row: Row = {"height": rgb.shape[0], "width": rgb.shape[1]}
+    tracker = StageTracker(lambda _: None)
     try:
-        with photograph_stage("", "detect", StageTracker(str), partial(self_test, method)):  # type: ignore[arg-type]
+        with photograph_stage("", "detect", tracker, partial(self_test, method)):
             frame, transform = frame_photo(np.ascontiguousarray(rgb), method.side)
             findings = examine(method, frame, transform)
     except BadPhoto as error:

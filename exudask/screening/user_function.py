@@ -1,5 +1,6 @@
 """A user's function of one photograph: what it is given, and whether it is still the same."""
 
+import dis
 import inspect
 from collections.abc import Callable
 from functools import partial
@@ -68,4 +69,5 @@ def _described(thing: Any, module: str | None, seen: set[int]) -> object:
 
 def _names(code: CodeType) -> list[str]:
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
+    own = (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    return [*own, *(name for each in inner for name in _names(each))]
