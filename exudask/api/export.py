@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import pandas as pd
 
@@ -26,6 +26,9 @@ from exudask.store.runs import all_runs
 from exudask.store.snapshot import Snapshot
 from exudask.study.selection import Where
 from exudask.study.study import Study
+
+if TYPE_CHECKING:
+    from exudask.exporting.dataset_folder import DatasetFolder
 
 type Target = str | Path | None
 
@@ -74,6 +77,7 @@ def export(
     overlays: Target = None,
     ome_zarr: Target = None,
     dicom: Target = None,
+    zarr: Target = None,
     lesion_type: str = EXUDATES,
     where: Where | None = None,
     since: object = None,
@@ -107,7 +111,9 @@ def export(
         (ome_zarr, pictures.OME_ZARR),
         (dicom, pictures.DICOM),
     ]
-    named = [Path(path).expanduser().resolve() for path, _ in (*tables, *kinds) if path]
+    named = [
+        Path(path).expanduser().resolve() for path, _ in (*tables, *kinds, (zarr, None)) if path
+    ]
     if not named:
         raise UsageError("Name something to export, such as --table results.csv.")
     if len(set(named)) < len(named):
@@ -134,7 +140,8 @@ def export(
             for path, kind in kinds
             if path
         ]
-        outputs: list[TableFile | PictureFolder] = [*files, *folders]
+        datasets = [_dataset_folder(zarr, study)] if zarr else []
+        outputs: list[TableFile | PictureFolder | DatasetFolder] = [*files, *folders, *datasets]
         in_the_way = [name for output in outputs for name in output.in_the_way]
         if in_the_way and not overwrite:
             refuse(in_the_way)
@@ -142,9 +149,17 @@ def export(
             folder.begin(overwrite)
         for file in files:
             file.write()
+        for dataset in datasets:
+            dataset.write(engine())
         left_out = write_pictures(study, engine(), folders) if folders else Counter()
     removed = sum(len(folder.stale) for folder in folders)
     return replace(Exported.of(study), removed=removed, left_out=dict(left_out))
+
+
+def _dataset_folder(path: str | Path, study: Study) -> DatasetFolder:
+    from exudask.exporting.dataset_folder import DatasetFolder  # Only this needs xarray.
+
+    return DatasetFolder(path, study)
 
 
 def _run_with(store: str | Path, method: str | None, model: Model | Target, run: str | None) -> str:

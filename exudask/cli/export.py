@@ -44,6 +44,9 @@ def export(
     dicom: Annotated[
         str | None, Option(metavar="DIR", help="A Segmentation and a report for DICOM sources.")
     ] = None,
+    zarr: Annotated[
+        str | None, Option(metavar="PATH", help="Frames, maps and columns, for xarray.")
+    ] = None,
     lesion_type: Annotated[
         str,
         Option(metavar="TYPE", help=f"Of lesions, areas and masks: {', '.join(LESION_TYPES)}."),
@@ -77,6 +80,7 @@ def export(
             overlays=overlays,
             ome_zarr=ome_zarr,
             dicom=dicom,
+            zarr=zarr,
             lesion_type=lesion_type,
             where=o.conditions(where),
             since=since,
