@@ -21,7 +21,7 @@ from exudask.study.measures import measured_columns, with_measures
 from exudask.study.photographs import aligned, live_photos, unread_files, with_latest_details
 from exudask.study.pseudonyms import is_pseudonymised, with_stand_ins
 from exudask.study.readings import with_marks
-from exudask.study.results_table import FOUND_COLUMNS, results_table
+from exudask.study.results_table import FOUND_COLUMNS, results_table, statuses
 from exudask.study.selection import Where, as_text, rows_matching, rows_since
 
 
@@ -107,11 +107,7 @@ class Catalogue:
 
     @cached_property
     def status(self) -> pa.ChunkedArray:
-        return self._status(self.results)
-
-    def _status(self, results: pa.Table) -> pa.ChunkedArray:
-        judged = pc.fill_null(results["status"], "pending")
-        return pc.if_else(pc.not_equal(self._photos["error"], ""), "failed", judged)
+        return statuses(self._photos, self.results)
 
     def counts(self) -> dict[str, int]:
         counts = _tally(self.status)
@@ -134,18 +130,16 @@ class Catalogue:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The table that users get, sorted by source. Its index is the position in `photos`."""
-        # Not `results`, which has twice the columns, and stays in memory.
-        results = self._results(sorted(FOUND_COLUMNS))
         run, ids = self.run.name if self.run else None, self._photos["photo_id"]
         table = results_table(
             self.photos,
-            results,
+            self._results(sorted(FOUND_COLUMNS)),  # `results` has more, and stays in memory.
             self.truth,
-            self._status(results),
             self.unread,
             run,
             self._patient_column,
         )
+        pa.default_memory_pool().release_unused()
         return with_measures(table, measured_columns(self.store, run, ids))
 
     @cached_property

@@ -45,15 +45,16 @@ def results_table(
     photos: pa.Table,
     results: pa.Table,
     truth: pa.Table,
-    status: pa.ChunkedArray,
     unread: pa.Table,
     run: str | None,
     patient_column: str | None = None,
 ) -> pd.DataFrame:
-    """The first four are aligned, and `unread` holds the queue's files. Sorted by source."""
-    pa.default_memory_pool().release_unused()  # Reading leaves much in its heaps.
-    stored = _joined(photos, results, truth, status, unread)
-    table = stored.select(_WORKED_ON).to_pandas(types_mapper=_NULLABLE.get)
+    """The first three are aligned, and `unread` holds the queue's files. Sorted by source."""
+    pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps spare.
+    stored = _joined(photos, results, truth, unread)
+    del results  # So that each of its columns is freed once it has been sorted.
+    table = pa.table({name: stored.pop(name) for name in _WORKED_ON})
+    table = table.to_pandas(types_mapper=_NULLABLE.get)
     table["source"], order = _shown_sources(table)
     table["uri"] = _shown_uris(table)
     table["duplicate_of"] = _duplicates(table, order)
@@ -74,28 +75,32 @@ def results_table(
             return pa.repeat(run or "", len(order)).to_pandas().array
         if name in added or name in table:
             return (added if name in added else table).pop(name).array.take(order)
-        return stored[name].take(order).to_pandas(types_mapper=_NULLABLE.get).array
+        return stored.pop(name).take(order).to_pandas(types_mapper=_NULLABLE.get).array
 
+    pa.default_memory_pool().release_unused()
     names = dict.fromkeys([*RESULT_COLUMNS, *added])
     return pd.DataFrame({name: in_order(name) for name in names}, order, copy=False)
 
 
+def statuses(photos: pa.Table, results: pa.Table) -> pa.ChunkedArray:
+    judged = pc.fill_null(results["status"], "pending")
+    return pc.if_else(pc.not_equal(photos["error"], ""), "failed", judged)
+
+
 def _joined(
-    photos: pa.Table, results: pa.Table, truth: pa.Table, status: pa.ChunkedArray, unread: pa.Table
-) -> pa.Table:
+    photos: pa.Table, results: pa.Table, truth: pa.Table, unread: pa.Table
+) -> dict[str, pa.ChunkedArray]:
     """The photographs, and then the unread files."""
     columns = {name: results[name] for name in RESULT_COLUMNS if name in results.column_names}
     columns |= {name: photos[name] for name in RESULT_COLUMNS if name in photos.column_names}
     failed = pc.not_equal(photos["error"], "")
     columns["reason"] = pc.if_else(failed, photos["error"], columns["reason"])
-    columns |= {"status": status, "label": truth["label"]}
+    columns |= {"status": statuses(photos, results), "label": truth["label"]}
     columns |= {name: photos[name] for name in ("pseudonym", "page", "pages")}
     waiting = unread.select(["source", "uri", "pseudonym", "patient", "eye", "taken_at"])
     waiting = waiting.append_column("status", pa.repeat("pending", unread.num_rows))
     both = pa.concat_tables([pa.table(columns), waiting], promote_options="default")
-    return pa.table(
-        {n: pc.fill_null(both[n], "") if n in _TEXTS else both[n] for n in both.column_names}
-    )
+    return {n: pc.fill_null(both[n], "") if n in _TEXTS else both[n] for n in both.column_names}
 
 
 def _in_order(keys: pd.DataFrame) -> Array:
