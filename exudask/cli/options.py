@@ -13,13 +13,13 @@ OutputStore = Annotated[
 ]
 Inputs = Annotated[
     list[str] | None,
-    Argument(metavar="[INPUT]...", help="Folders, files, globs, URLs or tables of paths."),
+    Argument(metavar="[INPUT]...", help="Folders, files, globs, URLs, path tables or zarr."),
 ]
 Method = Annotated[
     str | None, Option("--method", metavar="M", help=f"One of {', '.join(method_names())}.")
 ]
 Model = Annotated[
-    str | None, Option("--model", metavar="PATH", help="A model from `exudask train`.")
+    str | None, Option("--model", metavar="PATH", help="From `exudask train`, or a .onnx file.")
 ]
 Run = Annotated[
     str | None, Option("--run", metavar="NAME", help="A run that `exudask status` lists.")
