@@ -17,7 +17,7 @@ ALL = (
         "multimodel",
         "estimators",
     ),
-    *("speed", "report", "million", "programme", "scaling", "interfaces"),
+    *("speed", "report", "million", "arrays", "programme", "scaling", "interfaces"),
 )
 
 results = Path(__file__).parent / "results"
