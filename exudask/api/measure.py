@@ -62,7 +62,7 @@ class Study(study.Study):
             raise UsageError(f"A measure's name has small letters, digits and _, unlike {name!r}.")
         if timeout <= 0:
             raise UsageError("timeout must be above 0.")
-        inputs, run = inputs_of(function), self.run and self.run.name
+        inputs, run = inputs_of(function), self.run.name if self.run else None
         if (of_run := OF_A_RUN.intersection(inputs)) and not run:
             raise UsageError(f"The store has no run to give {min(of_run)}: screen it first.")
         side = self.side if {"frame", "transform"}.intersection(inputs) else 0

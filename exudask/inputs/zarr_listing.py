@@ -70,7 +70,7 @@ def _ome_images(
     described = _multiscales(group)[0]
     array = group[path := described["datasets"][0]["path"]]  # The finest level comes first.
     # Before 0.4, axes were plain names, and before 0.3 always these five.
-    axes = [each["name"] if "name" in each else each for each in described.get("axes", "tczyx")]
+    axes = [a["name"] if isinstance(a, dict) else a for a in described.get("axes", "tczyx")]
     kinds = dict(zip((name.lower()[0] for name in axes), array.shape, strict=True))
     if kinds.get("c") != 3 or kinds.get("z", 1) != 1 or list(kinds)[-2:] != ["y", "x"]:
         raise UsageError(f"is an OME-Zarr image of {kinds}, and a photograph has c = 3 and no z")
@@ -147,7 +147,7 @@ def _files(address: str) -> Iterator[tuple[str, Facts]]:
         for name, details in system.find(path, detail=True).items():
             yield name.removeprefix(path).strip("/"), locations.remote_facts(details)
         return
-    for folder, _, names in os.walk(address, _refuse, followlinks=True):
+    for folder, _, names in os.walk(address, onerror=_refuse, followlinks=True):
         for name in filter(_CHUNK.fullmatch, names):
             file = locations.join(folder, name)
             yield file[len(address) + 1 :].replace(os.sep, "/"), locations.examine(file)

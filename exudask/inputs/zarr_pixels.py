@@ -47,9 +47,9 @@ class Images:
 
     def read(self, images: range) -> Array:
         """(image, y, x, 3)."""
-        block = self.array[images.start : images.stop] if self.is_stack else self.array[...]
+        block: Array = self.array[images.start : images.stop] if self.is_stack else self.array[...]
         if self._interleaved:
-            return np.asarray(block)
+            return block
         return np.moveaxis(block.reshape(-1, 3, self.height, self.width), 1, 3)
 
 

@@ -72,7 +72,11 @@ class OwnNetwork(Method[Settings]):
     @property
     def chosen_settings(self) -> dict[str, Any]:
         """In one spelling, so that equal settings make one run."""
-        lists = {"mean": self._mean.ravel(), "std": self._std.ravel(), "types": self._channels}
+        lists: dict[str, Any] = {
+            "mean": self._mean.ravel(),
+            "std": self._std.ravel(),
+            "types": self._channels,
+        }
         texts = {name: ",".join(map(str, values)) for name, values in lists.items()}
         return super().chosen_settings | texts | {"side": self.side}
 
@@ -89,7 +93,7 @@ class OwnNetwork(Method[Settings]):
     def evidence(self, probability: Array) -> float:
         """The peak's log-odds, plus the log of the mask's area: above 0 just if there is a mask."""
         peak = min(max(float(probability.max(initial=0)), 1 / LEVELS), 1 - 1 / LEVELS)
-        return math.log(peak / (1 - peak) * max(1, np.count_nonzero(probability >= 0.5)))
+        return math.log(peak / (1 - peak) * max(1, int((probability >= 0.5).sum())))
 
     def _maps(self, frame: Array) -> Array:
         pixels = np.ascontiguousarray(frame.transpose(2, 0, 1), np.float32) / np.float32(255)

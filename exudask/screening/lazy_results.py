@@ -109,7 +109,7 @@ def _one(rgb: Array, method: Method[Any], group: str) -> _Judged:
 
 
 def _frame(block: Array, side: int) -> Array:
-    return block[0].frame[None] if len(block) else np.empty((0, side, side, 3), np.uint8)  # type: ignore[no-any-return]
+    return block[0].frame[None] if len(block) else np.empty((0, side, side, 3), np.uint8)
 
 
 def _map(block: Array, side: int, as_mask: bool, block_id: Sequence[int] = (0, 0)) -> Array:

@@ -14,6 +14,8 @@ from exudask.arrays import Array
 from exudask.lesion_types import LESION_TYPES
 from exudask.version import __version__
 
+type Column = xr.Variable[Any, Any, Any]
+
 _MAP = ("image", "lesion_type", "y", "x")
 #: Each picture's dimensions and meaning.
 PICTURES = {
@@ -29,13 +31,13 @@ _TIME_ENCODING = _COUNT_ENCODING | {"units": "milliseconds since 1970-01-01"}
 
 
 def labelled_dataset(
-    pictures: Mapping[str, Any],
-    columns: Mapping[str, xr.Variable],
+    pictures: Mapping[Any, Any],
+    columns: Mapping[str, Column],
     names: Sequence[Any] | None,
     described: Mapping[str, Any],
 ) -> xr.Dataset:
     """`pictures` are some of `PICTURES`, and `columns` come from `column_variable`."""
-    variables = {}
+    variables: dict[str, Column] = {}
     for name, stack in pictures.items():
         dimensions, meaning = PICTURES[name]
         encoding = FLAG_ENCODING if name in ("mask", "truth") else {}
@@ -48,7 +50,7 @@ def labelled_dataset(
     return xr.Dataset(variables, coordinates, {"exudask": __version__, **described})
 
 
-def column_variable(values: Any, kind: Any) -> xr.Variable:
+def column_variable(values: Any, kind: Any) -> Column:
     """`values` are the `column_values` of a column of the pandas dtype `kind`, lazy or not."""
     encoding = {"b": FLAG_ENCODING, "i": _COUNT_ENCODING, "M": _TIME_ENCODING}.get(kind.kind, {})
     zone = {"time_zone": "UTC"} if getattr(kind, "tz", None) else {}
@@ -69,7 +71,7 @@ def column_values(column: pd.Series) -> Array:
     return np.asarray(column.to_numpy(object, na_value=""), wanted)
 
 
-def unread_column(read: Callable[[], pd.Series], kind: Any, length: int) -> xr.Variable:
+def unread_column(read: Callable[[], pd.Series], kind: Any, length: int) -> Column:
     """Read on first use, in this process, as a variable of `xarray.open_dataset` is."""
     return column_variable(indexing.LazilyIndexedArray(_Column(read, kind, length)), kind)
 

@@ -29,6 +29,7 @@ class Finder:
     def __init__(self, store: Snapshot, run: str | None) -> None:
         self.store, self.run = store, find_run(store, run=run) if run else None
         self._places: dict[str, tuple[Array, Array]] = {}
+        self.run_name = run
         self._state = store.state
         self._paths, self._lock = list(self._state.batches), Lock()
         self._batch = lru_cache(16)(store.reader.rows)
@@ -46,7 +47,7 @@ class Finder:
         return int(tokenize(" ".join([*self._paths, *marks])), 16)
 
     def __reduce__(self) -> tuple[Callable[..., Finder], tuple[Any, ...]]:
-        return _shared, (self.store.backend.url, self.run and self.run.name, self.version)
+        return _shared, (self.store.backend.url, self.run_name, self.version)
 
     def item(self, photo_id: str, group: str = "", *, with_truth: bool = False) -> Item:
         """`group` is the photograph's text in the column that the run is calibrated by."""
@@ -63,7 +64,7 @@ class Finder:
         """A writer may since have merged the batches that this one knows."""
         store = Snapshot(self.store.backend.url)
         moved_on = store.state.number > self._state.number
-        return Finder(store, self.run and self.run.name) if moved_on else None
+        return Finder(store, self.run_name) if moved_on else None
 
     def _item(self, photo_id: str, group: str, with_truth: bool) -> Item:
         photo = _only(self._row(sections.PHOTOS, photo_id))

@@ -20,7 +20,7 @@ _NAMING = ("key", "source", "pseudonym", "sequence", "pages", "replaced", "colum
 
 class Outline:
     def __init__(self, finder: Finder) -> None:
-        self._store, self._run = finder.store, finder.run and finder.run.name
+        self._store, self._run = finder.store, finder.run_name
         catalogue = Catalogue(self._store, None, photos=_live_photos(finder))
         self._photos, self._unread = catalogue.photos, catalogue.unread
         self._is_pseudonymised = catalogue.is_pseudonymised

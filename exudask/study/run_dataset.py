@@ -18,6 +18,8 @@ from exudask.study.photographs import aligned
 from exudask.study.stacks import KINDS, Pictures
 
 _METRICS = ("tp", "fp", "fn", "tn")
+# For a user's own columns with the names of those that are added here.
+_GIVEN = {name: f"given_{name}" for name in (*sections.PLACEMENT, *_METRICS)}
 
 
 def run_dataset(
@@ -27,7 +29,9 @@ def run_dataset(
     load: Callable[[], tuple[Catalogue, pd.DataFrame]],
 ) -> xr.Dataset:
     """`shown` has the table's columns, with or without rows. `load` is called once one is used."""
-    kinds = dict(shown.dtypes) | dict.fromkeys(sections.PLACEMENT, np.dtype(float))
+    kinds = dict(shown.rename(columns=_GIVEN).dtypes) | dict.fromkeys(
+        sections.PLACEMENT, np.dtype(float)
+    )
     kinds |= dict.fromkeys(_METRICS, pd.Int64Dtype())
     table = _Table(load, pictures.photo_ids)
     columns = {
@@ -69,4 +73,4 @@ class _Table:
         more = {name: results[name] for name in sections.PLACEMENT}
         more |= {name: pc.if_else(current, counts[name], None) for name in _METRICS}
         added = pa.table(more).to_pandas().astype(float).reindex(table.index)
-        return table.assign(**dict(added.items()))
+        return table.rename(columns=_GIVEN).assign(**dict(added.items()))

@@ -98,7 +98,7 @@ class Pictures:
     @cached_property
     def _digest(self) -> str:
         finder = self.finder
-        facts = finder.store.backend.url, finder.run and finder.run.name, finder.version, self.side
+        facts = finder.store.backend.url, finder.run_name, finder.version, self.side
         digest = hashlib.sha256(repr(facts).encode())
         for buffer in self.photo_ids.buffers()[1:]:
             digest.update(buffer or b"")

@@ -197,7 +197,7 @@ class Study:
 
     @cached_property
     def _finder(self) -> Finder:
-        return Finder(self.store, self.run and self.run.name)
+        return Finder(self.store, self.run.name if self.run else None)
 
     @property
     def _calibrated_by(self) -> str | None:

@@ -198,3 +198,14 @@ def test_a_store_is_no_input(tmp_path):
     exudask.ingest(tmp_path / "a.zarr", tmp_path / "store")
     with pytest.raises(exudask.UsageError, match="only 1 stores and exports"):
         exudask.ingest(tmp_path / "store", tmp_path / "second")
+
+
+def test_chunks_that_cannot_be_listed_do_not_pass_for_unwritten(tmp_path, monkeypatch):
+    zarr.create_array(tmp_path / "a.zarr", data=noise(1))
+
+    def denied(path):
+        raise PermissionError(path)
+
+    monkeypatch.setattr("os.scandir", denied)
+    with pytest.raises(exudask.UsageError, match="Cannot list an array's chunks: permission"):
+        listed(tmp_path / "a.zarr")
