@@ -5,6 +5,7 @@ a pixel beside the result.
 """
 
 import io
+from typing import Any
 
 import cv2
 import numpy as np
@@ -54,9 +55,8 @@ def _by_pillow(image: Image.Image) -> Array:
 
 def _uncompressed(image: ImageFile.ImageFile, data: bytes, check: bool) -> Array:
     codec, _, offset, layout = image.tile[0]
-    order, stride, direction = 0, 0, 1
-    if codec == "raw" and isinstance(layout, tuple):
-        order, stride, direction = layout
+    raw: Any = layout if codec == "raw" and isinstance(layout, tuple) else ("", 0, 1)
+    order, stride, direction = raw
     if order in ("BGR", "BGRX"):
         shape = image.height, image.width, len(order)
         stored: Array = np.ndarray(shape, np.uint8, data, offset, (stride, len(order), 1))

@@ -20,7 +20,7 @@ from exudask.study.catalogue import Item
 from exudask.study.items import truth_row
 
 _GRADES = ("retinopathy", "maculopathy", "referable")
-_NO_TRUTH = dict.fromkeys(("label", "overruled", "crc32", *_GRADES)) | {"columns": "{}"}
+_NO_TRUTH: Row = dict.fromkeys(("label", "overruled", "crc32", *_GRADES)) | {"columns": "{}"}
 
 
 @dataclass

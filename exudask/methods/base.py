@@ -115,17 +115,15 @@ class Method[Settings](ABC):
         lazy = self.predict(stack_of(frame))
         own = {} if lazy.evidence is None else {"evidence": lazy.evidence}
         parts = computed_parts({EXUDATES: lazy.probability, **lazy.others, **own})
-        evidence = parts.pop("evidence", None)
+        evidence = parts.pop("evidence", np.zeros(()))
         self._check(parts, evidence, frame.shape[:2])
         maps = {name: self.quantise(probability) for name, probability in parts.items()}
-        if evidence is None:
+        if not own:
             levels = maps[EXUDATES]
             return Reading(maps, self.evidence(levels[levels > 0] * np.float32(1 / LEVELS)))
         return Reading(maps, float(evidence))
 
-    def _check(
-        self, maps: dict[str, Array], evidence: Array | None, shape: tuple[int, ...]
-    ) -> None:
+    def _check(self, maps: dict[str, Array], evidence: Array, shape: tuple[int, ...]) -> None:
         """A wrong shape or range is the method's fault, and stops a job. NaN fails a photograph."""
         if maps.keys() != set(self.lesion_types):
             raise ExudaskError(f"{self.name} gave maps of {list(maps)}, not {self.lesion_types}.")
@@ -136,7 +134,7 @@ class Method[Settings](ABC):
                     f"{np.shape(evidence)}: it must give {shape}, and a single number."
                 )
             least, most = values.min(), values.max()
-            if np.isnan(most) or np.isnan(evidence or 0):
+            if np.isnan(most) or np.isnan(evidence):
                 raise FloatingPointError("the method's result is not a number")
             if least < -1e-3 or most > 1 + 1e-3:
                 raise ExudaskError(

@@ -44,7 +44,7 @@ class Alignment:
 
     def moved(self, earlier: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
         """An earlier frame or map, as it lies on the later one."""
-        return cv2.remap(earlier, self.sources, None, interpolation)  # type: ignore[call-overload,no-any-return]
+        return cv2.remap(earlier, self.sources, None, interpolation)
 
 
 def align(earlier: Array, later: Array) -> Alignment:
@@ -59,8 +59,7 @@ def align(earlier: Array, later: Array) -> Alignment:
     weights, agreeing = _cubic_map(corners, tracked @ rough[:, :2].T + rough[:, 2])
     sources = _sources(weights, _SIDE)
     moved, moved_field = (
-        cv2.remap(each, sources, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-        for each in (old, old_field)
+        cv2.remap(each, sources, None, cv2.INTER_LINEAR) for each in (old, old_field)
     )
     near = np.zeros(new.shape, np.uint8)
     for corner in corners[agreeing].astype(int).tolist():

@@ -51,7 +51,7 @@ def find_lesions(
         values.append(patch.ravel()[pixels])
         count += parts - 1
     # Only the lesions' own pixels are measured, each lesion's in one stretch.
-    owner = np.concatenate(owners)
+    owner: Array = np.concatenate(owners)
     order = np.argsort(owner, kind="stable")
     x, y, value = (np.concatenate(each)[order] for each in (xs, ys, values))
     lesions = np.zeros(count, LESION)

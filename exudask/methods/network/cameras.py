@@ -20,7 +20,7 @@ def turn(rng: Generator, zoom: float = 1.0) -> Array:
 
 
 def rephotograph(patch: Patch, rng: Generator) -> Patch:
-    """Another camera's colour response, contrast, focus, sharpening, noise, palette and compression."""
+    """Another camera's colours, contrast, focus, sharpening, noise, palette and compression."""
     strength = 1.0 if rng.random() < 0.6 else 0.3
     mixing = np.diag(np.exp(strength * rng.normal(0, (0.4, 0, 0.5))))
     mixing[:, 1] += strength * rng.uniform((-0.1, 0, -0.1), (0.3, 0, 0.6))

@@ -13,7 +13,7 @@ def paste(host: Patch, donor: Patch, rng: Generator) -> Patch:
     """Graft the donor's lesions, or just those round one spot, onto the host's background."""
     area = donor.covered * host.inside
     if rng.random() < 0.4 and (spots := cv2.findNonZero((area > 0.5).view(np.uint8))) is not None:
-        spot = rng.choice(spots).ravel().tolist()
+        spot = rng.choice(spots).ravel().astype(int).tolist()
         near = cv2.circle(np.zeros(area.shape, np.uint8), spot, int(rng.integers(10, 40)), 1, -1)
         _, labels = cv2.connectedComponents((area > 0).view(np.uint8))
         area = area * np.isin(labels, labels[near > 0])

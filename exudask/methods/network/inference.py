@@ -53,7 +53,8 @@ def lesion_logits(model: Model, frame: Array) -> Logits:
     """Of a (side, side, 3) frame. Rows without retina are not computed, nor is a crescent kept."""
     shape, band = (len(model.lesion_types), len(frame), len(frame)), retina_rows(frame)
     if band.start == band.stop:
-        return Logits(shape, *np.zeros((3, 0), int), np.zeros(0, np.float32))
+        nowhere = np.zeros(0, int)
+        return Logits(shape, nowhere, nowhere, nowhere, np.zeros(0, np.float32))
     output = run_network(model, detail(frame, band)[None])[0]
     if (table := model.arrays.get("logits")) is None:
         types, rows, columns, values = _from_maps(output)

@@ -37,8 +37,8 @@ def loss(logits: Tensor, truth: Tensor) -> Tensor:
     probability, axes = logits.sigmoid(), (0, 2, 3)
     overlap, total = (probability * truth).sum(axes), probability.sum(axes) + truth.sum(axes)
     dice = (2 * overlap + 100) / (total + 100)
-    peaks = (functional.max_pool2d(each, 32) for each in (logits, truth))
-    entropies = entropy(logits, truth, pixel_weights) + entropy(*peaks, peak_weights)
+    peaks, true_peaks = (functional.max_pool2d(each, 32) for each in (logits, truth))
+    entropies = entropy(logits, truth, pixel_weights) + entropy(peaks, true_peaks, peak_weights)
     return types * entropies + 0.4 * (1 - dice).sum()
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -87,7 +88,8 @@ def _first_stage(method: Trainable, sample: Sample) -> Arrays:
     values = sample.values.astype(float)
     centre, spread = values.mean(0), np.maximum(values.std(0), 1e-6)
     weights, bias = _logistic((values - centre) / spread, sample)
-    arrays = {"weights": weights / spread, "bias": bias - weights / spread @ centre, "gate": np.inf}
+    arrays: dict[str, Any] = {"weights": weights / spread, "gate": np.inf}
+    arrays["bias"] = bias - weights / spread @ centre
     if method.learner is not None:
         # Variances that sum to 1 suit the paper's σ² = 1, however many features there are.
         arrays["spread"] = (

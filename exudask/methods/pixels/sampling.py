@@ -82,7 +82,7 @@ def _draw_frame(
         # The root spreads the draw from the worst mistakes down to the merely doubtful.
         chance = np.sqrt(sigmoid(first_odds(scout, planes).ravel()[pixels]), dtype=float) + 0.01
     chance *= quota * (1 - _EXUDATE_SHARE) / (chance[~exudate].sum() or 1)
-    chance[exudate] = quota * _EXUDATE_SHARE / max(exudate.sum(), 1)
+    chance[exudate] = quota * _EXUDATE_SHARE / max(int(exudate.sum()), 1)
     drawn = np.flatnonzero(rng.random(len(pixels)) < chance)
     values = planes.reshape(len(planes), -1)[:, pixels[drawn]].T
     return Sample(np.ascontiguousarray(values), exudate[drawn], np.maximum(1 / chance[drawn], 1))

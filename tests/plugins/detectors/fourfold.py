@@ -1,9 +1,9 @@
 """`probe`, with further lesion types: its exudates' map, moved right by another step for each."""
 
 import numpy as np
+from exudask.methods.detectors.probe import Probe
 
 from exudask.methods.base import Prediction
-from exudask.methods.detectors.probe import Probe
 
 
 class Fourfold(Probe):
