@@ -4,12 +4,15 @@ Times are the processor's, of this process and the page's together, which a busy
 stretch. The rows have no pixels, so pictures are timed apart, on one synthetic photograph.
 """
 
+import json
 import shutil
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import cv2
@@ -66,6 +69,7 @@ def in_browser(address: str) -> Timings:
             return metrics["ProcessTime"] + time.process_time()
 
         start = time.process_time()  # The page's process is new.
+        page.route("**/*.small.jpg", lambda route: route.abort())
         page.goto(address)
         yield "Open the list", (now := clock()) - start
         for name, view in VIEWS.items():
@@ -86,6 +90,13 @@ def of_server(store: Path) -> Timings:
     with exudask.review(store, reader="reader", browser=False) as room:
         yield "Write the report, or start the server", time.process_time() - start
         yield from in_browser(room.address)
+        [name] = json.load(urlopen(f"{room.address}rows/0?show=all&search=0000042"))["columns"][
+            "photo_id"
+        ]
+        start = time.process_time()
+        with suppress(HTTPError):  # It is found and read, but is no picture.
+            urlopen(f"{room.address}files/{name}.jpg")
+        yield "Find the first picture", time.process_time() - start
 
 
 def of_pictures(store: Path) -> Timings:
@@ -110,7 +121,7 @@ def main() -> None:
         server = dict(of_server(simulated(folder / "large", photo, count)))
     print_table(
         ["Processor seconds", f"report, {count // 10:,} rows", f"review, {count:,} rows"],
-        ((name, f"{report[name]:.2f}", f"{server[name]:.2f}") for name in report),
+        ((n, f"{report[n]:.2f}" if n in report else "", f"{server[n]:.2f}") for n in server),
     )
 
 

@@ -7,7 +7,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,7 @@ class Listing:
         self.given = [name for name in given if name != "patient"]
         self._patients = rows["patient"] if "patient" in given else rows["patient"].str[:0]
         self.kinds = kinds(rows) | {"pictured": pictured}
+        self._searched = cache(self._texts)
 
     @cached_property
     def order(self) -> Array:
@@ -53,7 +54,11 @@ class Listing:
     def verdicts(self) -> Array:
         """The mark that would agree with each result."""
         tests = [self.kinds[name] for name in ("exudates", "judged", "ungradable")]
-        return np.array(["yes", "no", "ungradable", ""], object)[np.select(tests, range(3), 3)]
+        return np.array(["yes", "no", "ungradable", ""], object).take(np.select(tests, range(3), 3))
+
+    def prepare_search(self, *, blind: bool) -> None:
+        """Otherwise the first search waits for the texts to be joined."""
+        self._searched(blind)
 
     def find(self, show: str, search: str, sort: str, *, blind: bool = False) -> Array:
         """The positions of a list's rows. `sort` is `order`, `who` or a number, or `-` and one."""
@@ -123,7 +128,8 @@ class Listing:
         """A patient's id finds that patient alone, and a number never part of a longer one."""
         if (theirs := self._is_patient(term)).any():
             return theirs
-        texts = self._names if blind else self._texts
+        # A reason may speak of the other eye.
+        texts = self._searched(blind or term in _SIDES.values())
         before, after = (r"(^|\D)" * term[0].isdecimal(), r"(\D|$)" * term[-1].isdecimal())
         plain = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", term)
         found = pc.match_substring_regex(texts, f"{before}{plain}{after}")
@@ -136,13 +142,8 @@ class Listing:
     def _folded_patients(self) -> pa.Array:
         return pc.utf8_lower(_arrow(self._patients))
 
-    @cached_property
-    def _names(self) -> pa.Array:
-        return _joined([self.rows["source"], self._patients, _sides(self.rows)])
-
-    @cached_property
-    def _texts(self) -> pa.Array:
-        others = [self.rows[name] for name in ("reason", "camera", *self.given)]
+    def _texts(self, names_only: bool) -> pa.Array:
+        others = [self.rows[name] for name in ("reason", "camera", *self.given) if not names_only]
         return _joined([self.rows["source"], self._patients, _sides(self.rows), *others])
 
 

@@ -87,7 +87,7 @@ class _Measured:
         self._is_as_evaluated = len(counted) == len(self.pixel_counts) == len(self.outlined)
 
     def measures(self) -> dict[str, Any]:
-        measures = photograph_figures(self.rows) | {"by_each": {}}
+        measures: dict[str, Any] = photograph_figures(self.rows) | {"by_each": {}}
         measures["counts"]["left_out"] = self._left_out
         for column in self._by:
             groups = self.rows.groupby(as_text(self.rows[column]).replace("", "(empty)"))

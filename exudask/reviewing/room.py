@@ -16,8 +16,8 @@ from exudask.reviewing.accuracy import accuracy_of
 from exudask.reviewing.contents import Contents
 from exudask.reviewing.pictures import DRAWING, ENDINGS, files_of
 from exudask.store import sections
+from exudask.store.log import read_state, record_numbers
 from exudask.store.marks import WITHDRAWN, History, Mark, Marks
-from exudask.store.snapshot import Snapshot
 from exudask.study.readings import standing
 
 FOLDER = "files"
@@ -52,8 +52,10 @@ class Room:
         rows, withheld = contents.rows, contents.withheld(handed_on=False)
         stored = np.asarray((rows["status"] != "failed") & (rows["photo_id"] != ""))
         self.listing = Listing(rows, contents.given, stored & ~withheld, withheld)
+        self.listing.prepare_search(blind=blind)
         self.version = contents.study.store.state.number
         self.pages = contents.pages(self.listing, folder=FOLDER, reader=reader, blind=blind)
+        self._lock = threading.Lock()
         self._list = lru_cache(32)(self._make_list)
         self._picture = lru_cache(128)(self._draw)
 
@@ -149,7 +151,8 @@ class Room:
         study, position = self.contents.study, self._position(photo_id)
         if ending not in ENDINGS or not self.listing.pictured[position]:
             raise Gone
-        [item] = study.catalogue.items(self.listing.rows.iloc[[position]])
+        with self._lock:  # The first call reads whole tables, which no other thread need repeat.
+            [item] = study.catalogue.items(self.listing.rows.iloc[[position]])
         types = study.run.lesion_types if study.run else ()
         return files_of(study.store, item, types, [ending], bare=bare)[photo_id + ending]
 
@@ -167,13 +170,17 @@ class Rooms:
 
     def __init__(self, read: Callable[[], Room]) -> None:
         self._read, self._room, self._lock = read, read(), threading.Lock()
+        self._state = self._room.contents.study.store.state
 
     def now(self, *, newest: bool = False) -> Room:
         """`newest` asks for all that jobs have added. What was forgotten goes in any case."""
         with self._lock:
             then = self._room.contents.study.store
-            state = Snapshot(then.backend.url).state
+            if max(record_numbers(then.backend), default=0) != self._state.number:
+                self._state = read_state(then.backend)
+            state = self._state
             now, before = ({*s.in_section(sections.FORGOTTEN)} for s in (state, then.state))
             if now != before or (newest and state.number != then.state.number):
                 self._room = self._read()
+                self._state = self._room.contents.study.store.state
             return self._room

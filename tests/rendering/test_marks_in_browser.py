@@ -102,6 +102,15 @@ def test_tables_of_the_first_release_are_labels_and_garbled_marks_are_refused(
     assert rows(own_programme)["label"]["south/bleeding.jpg"] == "no"
 
 
+def test_marks_left_in_the_browser_by_the_first_release_can_be_downloaded(
+    visit, programme, programme_pages, tmp_path
+):
+    name = rows(programme)["photo_id"]["north/miss.jpg"]
+    left = '{"exudates": "no", "markedAt": "2026-12-01T10:00:00Z", "run": "net-0"}'
+    page = visit(programme_pages, script=f"localStorage.setItem('exudask mark {name}', '{left}')")
+    assert '"no","unnamed","2026-12-01T10:00:00.000Z"' in download(page, tmp_path).read_text()
+
+
 def test_stores_that_share_photographs_share_no_marks(visit, programme, programme_pages, tmp_path):
     exudask.report(shutil.copytree(programme, tmp_path / "other"), tmp_path / "report", pictures=0)
     page = visit(programme_pages)

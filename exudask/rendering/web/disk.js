@@ -10,6 +10,7 @@ class DiskSource {
   #byId;
 
   constructor() {
+    marks.adoptEarlier((id) => this.#positionOf(id) !== undefined);
     marks.learn(ROWS.marks);
     addEventListener("storage", () => marks.learn(ROWS.marks));
   }
@@ -91,7 +92,7 @@ class DiskSource {
     if (patients.includes(term)) return (row) => patients[row] === term;
     const plain = term.replaceAll(/[!-/:-@[-`{-~]/g, "\\$&");
     const pattern = RegExp(`${/^\d/.test(term) ? "(^|\\D)" : ""}${plain}${/\d$/.test(term) ? "(\\D|$)" : ""}`);
-    const texts = this.#texts;
+    const texts = this.#texts(Object.values(SIDES).includes(term)); // A reason may speak of the other eye.
     return (row) => pattern.test(texts[row]) || this.#columns.photo_id[row] === term;
   }
 
@@ -99,10 +100,11 @@ class DiskSource {
     return (this.#folded.patients ??= this.#columns.patient.map((name) => name.toLowerCase()));
   }
 
-  get #texts() {
-    const names = ["source", "patient", "side", "reason", "camera", ...REPORT.given.map((_, n) => `given${n}`)];
+  #texts(namesOnly) {
+    const others = namesOnly ? [] : ["reason", "camera", ...REPORT.given.map((_, n) => `given${n}`)];
+    const names = ["source", "patient", "side", ...others];
     const textOf = (row) => names.map((name) => this.#columns[name][row]).join(" ").toLowerCase();
-    return (this.#folded.texts ??= this.#all.map(textOf));
+    return (this.#folded[names] ??= this.#all.map(textOf));
   }
 }
 

@@ -46,10 +46,22 @@ class Marks extends EventTarget {
     if (exudates === before && !more.decides && (more.decides ?? decides) === decides) return false;
     const at = Math.max(Date.now(), ...[...this.latest(id).values()].map((mark) => mark.at + 1));
     const mark = { photo_id: id, at, reader: this.reader, exudates, run: REPORT.run, blind: REPORT.blind, ...more };
-    this.#wait(mark);
-    this.#inStorage((storage) => storage.setItem(keyOfMark(mark), JSON.stringify(mark)));
+    this.#keep(mark);
     this.changed();
     return true;
+  }
+
+  /** The first release kept marks under other keys, and with no reader. None may be lost. */
+  adoptEarlier(isOurs) {
+    this.#inStorage((storage) => {
+      for (const [key, text] of Object.entries(storage)) {
+        const photo_id = key.match(/^exudask mark (.+)/)?.[1];
+        const { exudates, markedAt, run, downloaded } = isOurs(photo_id) ? JSON.parse(text) : {};
+        if (!exudates || downloaded) continue;
+        this.#keep({ photo_id, at: Date.parse(markedAt), reader: "unnamed", exudates, run });
+        if (this.kept) storage.removeItem(key);
+      }
+    });
   }
 
   /** These are in the store. */
@@ -81,6 +93,11 @@ class Marks extends EventTarget {
   #remember(mark) {
     if (!this.#byPhoto.has(mark.photo_id)) this.#byPhoto.set(mark.photo_id, new Map());
     this.#byPhoto.get(mark.photo_id).set(keyOfMark(mark), mark);
+  }
+
+  #keep(mark) {
+    this.#wait(mark);
+    this.#inStorage((storage) => storage.setItem(keyOfMark(mark), JSON.stringify(mark)));
   }
 
   #wait(mark) {
