@@ -104,7 +104,9 @@ class Listing:
             withheld=self.withheld[positions].astype(int),
         )
         # By number, since a user's column may have any name.
-        columns = dict(shown.items()) | {f"given{n}": rows[c] for n, c in enumerate(self.given)}
+        columns = dict(shown.items()) | {
+            f"given{number}": _text(rows[name]) for number, name in enumerate(self.given)
+        }
         if hidden is not None:
             columns |= {n: c.mask(hidden) for n, c in columns.items() if n not in _NEUTRAL}
         return columns
@@ -163,8 +165,13 @@ def _sides(rows: pd.DataFrame) -> pd.Series:
     return pd.Series(names.take(codes), rows.index)
 
 
+def _text(column: pd.Series) -> pd.Series:
+    """Users' measures may be numbers."""
+    return (column.round(4) if column.dtype.kind == "f" else column).astype("str").fillna("")
+
+
 def _arrow(column: pd.Series) -> pa.Array:
-    return pa.table({"text": column.fillna("")})["text"].cast(pa.large_string()).combine_chunks()
+    return pa.table({"text": _text(column)})["text"].cast(pa.large_string()).combine_chunks()
 
 
 def _joined(columns: list[pd.Series]) -> pa.Array:

@@ -147,7 +147,8 @@ def test_each_lesion_type_is_a_layer_with_a_line_of_its_own(visit, programme, ei
     # With no colour at all, the legend's lines still differ.
     lit = page.evaluate("""$$('#layers canvas').map((key) => {
         const pixels = key.getContext('2d').getImageData(0, 0, 24, 24).data;
-        return Array.from({length: 576}, (_, n) => pixels[4 * n + 3] > 99 && pixels[4 * n + 2] + pixels[4 * n] > 0)
+        const isLit = (at) => pixels[at + 3] > 99 && pixels[at] + pixels[at + 2] > 0;
+        return Array.from({length: 576}, (_, n) => isLit(4 * n));
     })""")
     for one, other in itertools.combinations(np.array(lit), 2):
         assert (one ^ other).sum() > 0.3 * (one | other).sum()
