@@ -25,7 +25,7 @@ from recipes.net_weights import LAYOUT, SEED, split, train
 
 SENSITIVITY = 0.95
 MASK_THRESHOLD = 0.4
-EXUDATE_SIGNS = ("exudates", "exudates near red", "red")
+EXUDATE_SIGNS = ("exudates", "exudates near red", "some red")
 REFERRAL_SIGNS = ("exudates", "exudates near red", "red", "haemorrhages")
 #: Twelve cells with a probability of 0.88 are even odds, with no red lesion anywhere.
 PLAIN_EXUDATES = {"many exudates": 2.0, "constant": -4.0}

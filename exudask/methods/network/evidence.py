@@ -40,6 +40,8 @@ def signs(peaks: Array) -> dict[str, float]:
         "many exudates": _highest(exudates, 12),
         "exudates near red": _highest(np.minimum(exudates, cv2.dilate(red, _NEAR)), 3),
         "red": _highest(red, 12),
+        # Once retinopathy is plain, more of it must not stand in for exudates that are not there.
+        "some red": min(_highest(red, 12), 3.0),
         "haemorrhages": _highest(haemorrhages, 6),
     }
 
