@@ -12,6 +12,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import xarray as xr
 from PIL import Image
 
 from exudask.api.demo import write_synthetic_photos
@@ -38,6 +39,17 @@ def labelled_photos(folder, count):
         shutil.copyfile(source / "images" / name, photos / f"eye-{number:02d}.jpg")
         shutil.copyfile(mask, masks / f"eye-{number:02d}.png")
     return photos, masks
+
+
+def labelled_collection(folder, count):
+    """The same photographs as one zarr array, with their names along `image`."""
+    photos, masks = labelled_photos(folder, count)
+    files, collection = sorted(photos.glob("*.jpg")), folder / "photos.zarr"
+    pixels = np.stack([Image.open(file) for file in files])
+    names = {"image": [file.stem for file in files]}
+    dataset = xr.Dataset({"photos": (("image", "y", "x", "rgb"), pixels)}, names)
+    dataset.chunk(image=1).to_zarr(collection, consolidated=False)
+    return collection, masks
 
 
 def diseased_eye():

@@ -7,10 +7,12 @@ from nbclient import NotebookClient
 FOLDER = Path(__file__).parents[2] / "notebooks"
 #: What each notebook's last cells must have brought about, checked in its own kernel.
 OUTCOMES = {
-    "1-tour": "assert result.exudates_found and (folder / 'report/index.html').exists()",
+    "1-tour": "assert result.exudates_found and (folder / 'report/index.html').exists()\n"
+    "assert worst['mask'].max() == 1 and study.table['glow'].max() > 0",
     "2-papers": "assert all(each.probability.any() for each in (segmented, pixels, steps))",
     "3-your-camera": "assert summary.status.current_run in ours.runs and summary.status.finished",
-    "4-cluster": "assert summary.screened == 9 and '//127.0.0.1:' in dashboard",
+    "4-cluster": "assert summary.screened == 9 and '//127.0.0.1:' in dashboard\n"
+    "assert found['mask'].max() == 1 and metrics['tp'].sum() > 0",
 }
 each_notebook = pytest.mark.parametrize("name", sorted(p.stem for p in FOLDER.glob("*.ipynb")))
 
