@@ -27,6 +27,8 @@ function fitted(drawing, box) {
 function paint(box, picture, drawing, view, layers) {
   const [photo, outlines] = $$("canvas", box).map((canvas) => blankContext(canvas, box, view));
   photo.imageSmoothingQuality = view.scale < 1 ? "medium" : "high";
+  // On a half-transparent edge, the red-free view would leave a green line.
+  photo.fillRect(-drawing.width, -drawing.height, 3 * drawing.width, 3 * drawing.height);
   photo.drawImage(picture, 0, 0, drawing.width, drawing.height);
   if (layers.redFree) keepGreen(photo, drawing);
 
