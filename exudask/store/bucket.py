@@ -1,6 +1,8 @@
 """A store's files on an object store, with the methods of a `Disk`."""
 
 import contextlib
+import hashlib
+from base64 import b64encode
 from collections.abc import Buffer
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +15,7 @@ REQUESTS = 8
 class Bucket:
     def __init__(self, url: str) -> None:
         self._system, self._root = locate(url)
+        self._is_s3 = url.lower().startswith("s3")
 
     def _key(self, path: str) -> str:
         return f"{self._root}/{path}".rstrip("/")
@@ -39,7 +42,12 @@ class Bucket:
         if not (replace or getattr(self._system, "has_own_create", False)):
             raise NotImplementedError
         mode = "overwrite" if replace else "create"
-        self._system.pipe_file(self._key(path), bytes(data), mode=mode)
+        content, checksum = bytes(data), {}
+        # Without it, some servers keep an empty object when a writer dies after the headers.
+        if self._is_s3 and path.endswith("zarr.json"):
+            digest = hashlib.md5(content, usedforsecurity=False).digest()
+            checksum["ContentMD5"] = b64encode(digest).decode()
+        self._system.pipe_file(self._key(path), content, mode=mode, **checksum)
 
     def remove(self, path: str) -> None:
         self._remove_key(self._key(path))
