@@ -100,7 +100,7 @@ def main() -> None:
         rows += [
             figures(f"HEI-MED, {name}", rows, "has", "score", "exudates_found")
             for name, rows in sets["HEI-MED"].groupby("ethnicity")
-            if rows["has"].sum() > 3
+            if rows["has"].sum() >= 10
         ]
         print_table(["exudates", *header], rows)
         rows = [

@@ -27,8 +27,6 @@ SENSITIVITY = 0.95
 MASK_THRESHOLD = 0.4
 EXUDATE_SIGNS = ("exudates", "exudates near red", "some red")
 REFERRAL_SIGNS = ("exudates", "exudates near red", "red", "haemorrhages")
-#: Twelve cells with a probability of 0.88 are even odds, with no red lesion anywhere.
-PLAIN_EXUDATES = {"many exudates": 2.0, "constant": -4.0}
 
 type Signs = Sequence[Mapping[str, float]]
 
@@ -42,7 +40,10 @@ def logistic(found: Signs, positive: Array, names: Sequence[str]) -> dict[str, f
 
 
 def exudate_weights(found: Signs, positive: Array) -> list[dict[str, float]]:
-    return [logistic(found, positive, EXUDATE_SIGNS), PLAIN_EXUDATES]
+    """In company, or alone: more than any eye without exudates shows is even odds."""
+    in_company = logistic(found, positive, EXUDATE_SIGNS)
+    most = max(row["many exudates"] for row, has in zip(found, positive, strict=True) if not has)
+    return [in_company, {"many exudates": 1.0, "constant": -most}]
 
 
 def referral_weights(found: Signs, positive: Array) -> list[dict[str, float]]:
