@@ -49,7 +49,7 @@ def synthetic_photo(seed: int, clusters: int = 3, bleeds: int = 0) -> tuple[Arra
     rgb = cv2.transform(cv2.add(retina, lipid, dtype=cv2.CV_32F), np.diag(exposure))
     if bleeds:
         blood = _blood(bleeds, rng)
-        rgb *= 1 - cv2.merge([blood * share for share in (0.14, 0.42, 0.3)])
+        rgb = rgb * (1 - cv2.merge([blood * share for share in (0.14, 0.42, 0.3)]))
     return cv2.convertScaleAbs(rgb), opacity > 0.5
 
 
