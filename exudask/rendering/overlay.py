@@ -1,6 +1,7 @@
 """Drawing a result on its photograph."""
 
 from collections.abc import Mapping
+from textwrap import wrap
 from typing import Any
 
 import cv2
@@ -15,17 +16,19 @@ COLOURS = dict(
 )
 TRUTH = (68, 80, 255)
 LANDMARK = (200, 200, 200)
+_WHITE = (255, 255, 255)
 #: The longest side of an overlay, unless another is asked for.
 OVERLAY_SIDE = 2400
 
 
-def caption(result: Mapping[str, Any]) -> str:
+def caption(result: Mapping[str, Any]) -> list[str]:
+    """Lines short enough for the corner beside a round field."""
     if result["status"] != "ok":
-        return f"{result['status']}: {result['reason']}"
+        return wrap(f"{result['status']}: {result['reason']}", 24)
     finding = "exudates found" if result["exudates_found"] else "no exudates found"
-    grade = "unknown" if result["dme_grade"] is None else result["dme_grade"]
-    referral = ", referral suggested" if result["referral_suggested"] else ""
-    return f"{finding}, score {result['score']:.2f}, grade {grade}{referral}"
+    grade = "?" if result["dme_grade"] is None else result["dme_grade"]
+    referral = ["referral suggested"] if result["referral_suggested"] else []
+    return [finding, f"score {result['score']:.2f}, grade {grade}", *referral]
 
 
 def outlines(mask: Array, scale: float, gap: int) -> list[Array]:
@@ -52,9 +55,20 @@ def draw_overlay(
     picture = np.array(rgb, order="C")
     scale = picture.shape[1] / width
     line = max(1, round(picture.shape[1] / 1200))
-    for name, mask in reversed(list(masks.items())):
-        gap = (4 if name == MICROANEURYSMS else 2) * line + 1
-        cv2.polylines(picture, outlines(mask, scale, gap), True, COLOURS[name], line, cv2.LINE_AA)
+    contours = {
+        name: outlines(mask, scale, (4 if name == MICROANEURYSMS else 2) * line + 1)
+        for name, mask in masks.items()
+    }
+    _write(picture, [(text, _WHITE) for text in caption(result)], line, at_top=True)
+    if len(masks) > 1:
+        _write(picture, [(n.replace("_", " "), COLOURS[n]) for n in masks], line, at_top=False)
+    # Where the retina reaches into a corner, lesions show through the text.
+    lesions = np.zeros(picture.shape[:2], np.uint8)
+    for each in contours.values():
+        cv2.drawContours(lesions, each, -1, (1,), cv2.FILLED)
+    cv2.copyTo(rgb, lesions, picture)
+    for name in reversed(contours):
+        cv2.polylines(picture, contours[name], True, COLOURS[name], line, cv2.LINE_AA)
     diameter = (result["disc_diameter"] or 0) * scale
     for name, radius in (("disc", diameter / 2), ("fovea", diameter)):
         if result[f"{name}_x"] is not None:
@@ -62,21 +76,19 @@ def draw_overlay(
             cv2.circle(picture, centre, round(radius), LANDMARK, line, cv2.LINE_AA)
             if name == "fovea":
                 cv2.drawMarker(picture, centre, LANDMARK, cv2.MARKER_CROSS, 14 * line, line)
-    top = _write(picture, caption(result), 0, (255, 255, 255), 1500, line)
-    for name in masks if len(masks) > 1 else ():
-        top = _write(picture, name.replace("_", " "), top, COLOURS[name], 2200, line)
     return picture
 
 
 def _write(
-    picture: Array, text: str, top: int, colour: tuple[int, ...], unit: int, line: int
-) -> int:
-    """One line on black, at the left edge. Gives its lower edge."""
-    font, size = cv2.FONT_HERSHEY_SIMPLEX, picture.shape[1] / unit
-    (width, height), descent = cv2.getTextSize(text, font, size, line)
-    bottom = top + height * 3 // 2 + descent
-    picture[top:bottom, : width + 2 * height] = 0
-    cv2.putText(
-        picture, text, (height, top + height * 5 // 4), font, size, colour, line, cv2.LINE_AA
-    )
-    return int(bottom)
+    picture: Array, lines: list[tuple[str, tuple[int, ...]]], thickness: int, *, at_top: bool
+) -> None:
+    """Coloured lines on black, in a corner on the left."""
+    font, size = cv2.FONT_HERSHEY_SIMPLEX, picture.shape[1] / 2000
+    (_, height), _ = cv2.getTextSize("0", font, size, thickness)
+    step = height * 3 // 2
+    start = 0 if at_top else max(0, len(picture) - step * len(lines))
+    for number, (text, colour) in enumerate(lines):
+        top, ((width, _), _) = start + number * step, cv2.getTextSize(text, font, size, thickness)
+        picture[top : top + step, : width + height] = 0
+        corner = height // 2, top + height * 9 // 8
+        cv2.putText(picture, text, corner, font, size, colour, thickness, cv2.LINE_AA)
