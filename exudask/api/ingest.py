@@ -82,7 +82,10 @@ def ingest(
     >>> exudask.ingest("photos", "study.zarr", labels="grades.csv").ingested
     6
     """
-    paths, truth = as_list(inputs), TruthFiles.find(masks, labels, label_column, name_column, scale)
+    paths = as_list(inputs)
+    truth = TruthFiles.find(
+        masks, labels, label_column, name_column, scale, patient_column, date_order
+    )
     if not (paths or truth or header_ids):
         raise UsageError("Give photographs, --masks or --labels to ingest.")
     if masks and Path(masks).resolve() in {Path(each).resolve() for each in paths}:

@@ -14,6 +14,8 @@ from exudask.errors import UsageError
 from exudask.inputs.grades import Grade, Scale, holds_written_grades, is_grade_header, read_grades
 from exudask.inputs.locations import printable
 from exudask.inputs.tables import BLANKS, chosen_column, column_key, picture_columns, read_table
+from exudask.inputs.visit_columns import DateOrder
+from exudask.inputs.visit_reader import Filing, VisitReader
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,7 @@ class Label:
 
     `label` is about exudates, or says that the graders could not grade. `retinopathy` is on the
     international scale, 0 to 4. `referable` is moderate retinopathy or worse, or maculopathy.
+    A row that names no photograph has a `filing`, and its `name` is its line.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Label:
     retinopathy: int | None = None
     maculopathy: bool | None = None
     referable: bool | None = None
+    filing: Filing | None = None
 
 
 def read_labels(
@@ -68,6 +72,8 @@ def read_labels(
     label_column: str | None = None,
     name_column: str | None = None,
     scale: Scale | None = None,
+    patient_column: str | None = None,
+    date_order: DateOrder | None = None,
 ) -> list[Label]:
     """Read a table of labels or grades. Raises `UsageError` rather than guess a meaning."""
     if scale not in (None, "international", "english"):
@@ -82,14 +88,18 @@ def read_labels(
     table = read_table(path, is_header=is_header)
     if table.empty:
         raise UsageError(f"The table {title} has no rows under its header.")
-    names = chosen_column(table, name_column, title) if name_column else _name_column(table, title)
+    if patient_column and column_key(patient_column) not in map(column_key, table.columns):
+        patient_column = None  # It is meant for a table of paths.
+    names = _name_column(table, name_column, title, has_patients=bool(patient_column))
+    eyes = None if names else _eye_reader(table, title, patient_column, date_order)
     verdicts, vocabulary, grades = _labels_and_grades(table, label_column, scale, title)
     # IDRiD's grade says more than yes or no, so it stays a column too.
     spent = {names, "source", None if vocabulary is _IDRID_RISK else verdicts}
+    spent.update((eyes.patient, eyes.eye, eyes.date) if eyes else ())
     spent.update(picture_columns(table))  # File names may hold what a pseudonym hides.
 
     labels = []
-    earlier: dict[tuple[str, int], tuple[int, object]] = {}
+    earlier: dict[tuple[str | Filing, int], tuple[int, object]] = {}
     for line, row in table.to_dict("index").items():
         text = row[verdicts] if verdicts else ""
         word = _word(text)
@@ -102,7 +112,9 @@ def read_labels(
         columns = {
             column: normalize("NFC", cell) for column, cell in row.items() if column not in spent
         }
-        name, grade = row[names] or row.get("source", ""), grades.get(line, Grade())
+        filing, grade = eyes.read(row) if eyes else None, grades.get(line, Grade())
+        name = f"line {line}" if filing else row[names] or row.get("source", "")
+        key = filing if filing and filing.patient and filing.eye else name
         verdict = vocabulary[word] or ("ungradable" if grade.ungradable else None)
         claims = (verdict, grade.retinopathy, grade.maculopathy, grade.referable)
         for kind, claim in enumerate(claims):
@@ -110,13 +122,13 @@ def read_labels(
                 continue
             if not name:
                 raise UsageError(f"Line {line} of the table {title} has a label but no {names!r}.")
-            if (first := earlier.setdefault((name, kind), (line, claim)))[1] != claim:
+            if (first := earlier.setdefault((key, kind), (line, claim)))[1] != claim:
                 raise UsageError(
-                    f"Lines {first[0]} and {line} of the table {title} give one photograph "
-                    "different labels: keep one."
+                    f"Lines {first[0]} and {line} of the table {title} give one "
+                    f"{'eye' if filing else 'photograph'} different labels: keep one."
                 )
         if name:
-            labels.append(Label(name, verdict, columns, line, *claims[1:]))
+            labels.append(Label(name, verdict, columns, line, *claims[1:], filing))
     return labels
 
 
@@ -154,20 +166,38 @@ def _labels_and_grades(
     return column, vocabulary, grades
 
 
-def _name_column(table: pd.DataFrame, title: str) -> str:
+def _name_column(
+    table: pd.DataFrame, chosen: str | None, title: str, *, has_patients: bool
+) -> str | None:
+    if chosen:
+        return chosen_column(table, chosen, title)
     tiers = [
         [str(name) for name in table.columns if known.fullmatch(column_key(name))]
         for known in _NAME_COLUMNS
     ]
     pictures = picture_columns(table)
     named_pictures = ([name for name in tier if name in pictures] for tier in tiers)
-    candidates = next(filter(None, (tiers[0], *named_pictures, pictures, *tiers)), [])
-    if len(candidates) != 1:
+    sure = tiers[:-1] if has_patients else tiers  # `name` may be the patient's.
+    candidates = next(filter(None, (tiers[0], *named_pictures, pictures, *sure)), [])
+    if len(candidates) > 1:
         raise UsageError(
             f"Cannot tell which column of the table {title} names the photographs: "
-            f"choose among {', '.join(candidates or table.columns)} with --name-column."
+            f"choose among {', '.join(candidates)} with --name-column."
         )
-    return candidates[0]
+    return next(iter(candidates), None)
+
+
+def _eye_reader(
+    table: pd.DataFrame, title: str, patient_column: str | None, date_order: DateOrder | None
+) -> VisitReader:
+    reader = VisitReader(table, title, patient_column, date_order)
+    if not (reader.patient and reader.eye):
+        raise UsageError(
+            f"Cannot tell which column of the table {title} names the photographs: choose among "
+            f"{', '.join(table.columns)} with --name-column. A table that names none needs a row "
+            "for each eye, with the columns 'patient' (or --patient-column), 'eye' and 'date'."
+        )
+    return reader
 
 
 def _label_column(

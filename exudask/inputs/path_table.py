@@ -1,11 +1,9 @@
 """A table of paths as input: one file a row, with the row's other columns."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import islice
 from unicodedata import normalize
 
@@ -16,17 +14,8 @@ from exudask.inputs import locations
 from exudask.inputs.cell_paths import Resolver
 from exudask.inputs.found import Found
 from exudask.inputs.tables import chosen_column, column_key, picture_columns, read_table
-from exudask.inputs.visit_columns import (
-    DateOrder,
-    date_column,
-    eye_column,
-    patient_column,
-    read_dates,
-    read_eye,
-    read_patient,
-)
-
-log = logging.getLogger(__name__)
+from exudask.inputs.visit_columns import DateOrder, read_patient
+from exudask.inputs.visit_reader import VisitReader
 
 _PATH_NAMES = ("uri", "url", "path", "filepath", "fullpath", "imagepath", "photopath", "imageurl")
 _FILE_NAMES = ("file", "filename", "image", "imagename", "imagefile", "photo", "photograph")
@@ -77,9 +66,11 @@ def read_path_table(
         # Other columns of file names would give away what the pseudonym hides.
         hidden |= {name for name in picture_columns(table) if name != ids}
     resolve = Resolver(locations.canonical_folder(locations.split(address)[0]))
-    visits = _Visits(table.drop(columns=list(hidden)), title, choices)
+    shown = table.drop(columns=list(hidden))
+    visits = VisitReader(
+        shown, title, choices.patient_column, choices.date_order, quote=not id_column
+    )
     if visits.patient:
-        _refuse_rounded(table[visits.patient], title)
         _refuse_shared_files(table[paths], table[visits.patient], resolve, title)
     return _stream(table, paths, ids, hidden, resolve, visits)
 
@@ -108,15 +99,6 @@ def _path_column(table: pd.DataFrame, title: str) -> str:
     return str(candidates[0])
 
 
-def _refuse_rounded(patients: pd.Series, title: str) -> None:
-    """A spreadsheet saves long numbers as 9.43E+11, which would pool different people."""
-    if rounded := patients.index[patients.str.fullmatch(r"\d([.,]\d+)?E\+\d\d")].tolist():
-        raise UsageError(
-            f"Line {rounded[0]} of the table {title} has a {patients.name!r} that a spreadsheet "
-            "has rounded: format that column as text, and fill it in again."
-        )
-
-
 def _refuse_shared_files(
     paths: pd.Series, patients: pd.Series, resolve: Resolver, title: str
 ) -> None:
@@ -138,47 +120,27 @@ def _refuse_shared_files(
                 )
 
 
-class _Visits:
-    """Reads each row's patient, eye and date."""
-
-    def __init__(self, table: pd.DataFrame, title: str, choices: Choices) -> None:
-        quote = not choices.id_column
-        examples = {name: cell for name in table for cell in islice(filter(None, table[name]), 1)}
-        self.patient = (
-            chosen_column(table, choices.patient_column, title, list_others=quote)
-            if choices.patient_column
-            else patient_column(examples)
-        )
-        self._eye, self._date = eye_column(examples), date_column(examples, examples)
-        self._read_eye = cache(read_eye)
-        cells = table[self._date].items() if self._date else ()
-        try:
-            self._dates = read_dates(cells, choices.date_order, title=title, quote=quote)
-        except UsageError as error:
-            if self.patient or choices.date_order or self._date == "taken_at":
-                raise
-            # Without patients there are no visits for a date to get wrong.
-            log.warning("%s The column %r is kept as text.", error, self._date)
-            self._dates = {}
-
-    def describe(self, file: Found, columns: dict[str, str], pseudonym: str) -> Found:
-        patient = read_patient(columns[self.patient]) if self.patient else ""
-        eye = self._read_eye(columns[self._eye]) if self._eye else ""
-        taken_at = self._dates.get(columns[self._date]) if self._date else None
-        for name, column, value in (
-            ("patient", self.patient, patient),
-            ("eye", self._eye, eye),
-            ("taken_at", self._date, taken_at),
-        ):
-            if (column == name and value) or columns.get(name) == "":
-                del columns[name]
-        return replace(
-            file, columns=columns, pseudonym=pseudonym, patient=patient, eye=eye, taken_at=taken_at
-        )
+def _described(file: Found, columns: dict[str, str], pseudonym: str, visits: VisitReader) -> Found:
+    patient, eye, taken_at = visits.read(columns)
+    for name, column, value in (
+        ("patient", visits.patient, patient),
+        ("eye", visits.eye, eye),
+        ("taken_at", visits.date, taken_at),
+    ):
+        if (column == name and value) or columns.get(name) == "":
+            del columns[name]
+    return replace(
+        file, columns=columns, pseudonym=pseudonym, patient=patient, eye=eye, taken_at=taken_at
+    )
 
 
 def _stream(
-    table: pd.DataFrame, paths: str, ids: str, hidden: set[str], resolve: Resolver, visits: _Visits
+    table: pd.DataFrame,
+    paths: str,
+    ids: str,
+    hidden: set[str],
+    resolve: Resolver,
+    visits: VisitReader,
 ) -> Iterator[Found]:
     names = list(table.columns)
     rows = (dict(zip(names, cells, strict=True)) for cells in table.itertuples(False, None))
@@ -191,4 +153,4 @@ def _stream(
                 columns = {
                     name: normalize("NFC", text) for name, text in row.items() if name not in hidden
                 }
-                yield visits.describe(file, columns, row[ids] if ids else "")
+                yield _described(file, columns, row[ids] if ids else "", visits)

@@ -11,6 +11,8 @@ from exudask.inputs.found import Found
 from exudask.inputs.grades import Scale
 from exudask.inputs.labels import Label, read_labels
 from exudask.inputs.pairing import mask_lesion_type, match_names
+from exudask.inputs.visit_columns import DateOrder
+from exudask.learning.graded_eyes import pair_eyes
 from exudask.learning.marks_file import add_marks, read_marks
 from exudask.learning.truth_changes import Change, TruthSummary, write_changes
 from exudask.store.marks import Mark
@@ -35,6 +37,8 @@ class TruthFiles:
         label_column: str | None,
         name_column: str | None,
         scale: Scale | None = None,
+        patient_column: str | None = None,
+        date_order: DateOrder | None = None,
     ) -> TruthFiles | None:
         """Done before anything is written, so that a wrong path or table changes nothing."""
         if masks is None and labels is None:
@@ -49,7 +53,12 @@ class TruthFiles:
         return cls(
             found,
             read_labels(
-                str(labels), label_column=label_column, name_column=name_column, scale=scale
+                str(labels),
+                label_column=label_column,
+                name_column=name_column,
+                scale=scale,
+                patient_column=patient_column,
+                date_order=date_order,
             ),
         )
 
@@ -60,7 +69,10 @@ def add_truth(writer: Writer, engine: Engine, files: TruthFiles, *, replace: boo
     table, summary = catalogue.table, TruthSummary()
     known_as = _names_of_photos(catalogue)
     masks = _pair([mask.source for mask in files.masks], known_as, summary, masks=True)
-    labels = _pair([label.name for label in files.labels], known_as, summary, masks=False)
+    if files.labels and files.labels[0].filing:
+        labels = pair_eyes(files.labels, table, summary)
+    else:
+        labels = _pair([label.name for label in files.labels], known_as, summary, masks=False)
     paired = table[table["photo_id"].isin(masks.keys() | labels.keys())]
     items = {item.photo["photo_id"]: item for item in catalogue.items(paired)}
     changes = [
