@@ -1,5 +1,6 @@
 import os
 import runpy
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,11 +10,13 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.pop("DASK_SCHEDULER_ADDRESS", None)
 for library in ("OMP", "OPENBLAS"):
     os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 PLUGINS = Path(__file__).parent / "plugins"
 runpy.run_path(str(PLUGINS / "sitecustomize.py"))
 
-SLOWEST_FIRST = ("docs", "execution", "methods", "learning", "cli", "screening")
+SLOWEST_FIRST = ("notebooks", "docs", "execution", "methods", "learning", "cli", "screening")
 
 
 def pytest_collection_modifyitems(items):

@@ -1,5 +1,6 @@
 """From a frame's probability map to lesions in the original photograph's pixels."""
 
+import math
 from collections.abc import Iterator
 
 import cv2
@@ -39,36 +40,45 @@ def find_lesions(
 
     `fovea` is in the original's pixels, as is the distance from it to a lesion's nearest pixel.
     """
-    xs, ys, owners, values, count = [], [], [], [], 0
+    found, count = [], 0
     for left, top, patch in _patches(levels, level, transform):
-        mask = patch >= level
-        parts, labels = cv2.connectedComponents(mask.view(np.uint8))
-        pixels = np.flatnonzero(mask)
-        rows, columns = np.divmod(pixels, mask.shape[1])
-        xs.append(columns + left)
-        ys.append(rows + top)
-        owners.append(labels.ravel()[pixels] + (count - 1))
-        values.append(patch.ravel()[pixels])
-        count += parts - 1
-    # Only the lesions' own pixels are measured, each lesion's in one stretch.
-    owner: Array = np.concatenate(owners)
+        parts, labels, rows, starts, stops, peaks = _runs(patch, level)
+        found.append((labels + count, rows + top, starts + left, stops + left, peaks))
+        count += parts
+    owner, *columns = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(owner, kind="stable")
-    x, y, value = (np.concatenate(each)[order] for each in (xs, ys, values))
+    y, start, stop, peak = (column[order] for column in columns)
+    firsts, length = np.searchsorted(owner[order], np.arange(count)), stop - start
     lesions = np.zeros(count, LESION)
-    area = lesions["area_pixels"] = np.bincount(owner)
-    starts = np.cumsum(area) - area
-    for along, (centre, start, length) in (
-        (x, ("x", "left", "width")),
-        (y, ("y", "top", "height")),
+    area = lesions["area_pixels"] = np.add.reduceat(length, firsts)
+    for low, high, (centre, edge, extent) in (
+        (start, stop, ("x", "left", "width")),
+        (y, y + 1, ("y", "top", "height")),
     ):
-        lesions[centre] = np.add.reduceat(along, starts) / area
-        lesions[start] = np.minimum.reduceat(along, starts)
-        lesions[length] = np.maximum.reduceat(along, starts) - lesions[start] + 1
-    lesions["confidence"] = np.maximum.reduceat(value, starts) / LEVELS
+        lesions[centre] = np.add.reduceat(length * (low + high - 1), firsts) / (2 * area)
+        lesions[edge] = np.minimum.reduceat(low, firsts)
+        lesions[extent] = np.maximum.reduceat(high, firsts) - lesions[edge]
+    lesions["confidence"] = np.maximum.reduceat(peak, firsts) / LEVELS
     fovea_x, fovea_y = fovea or (np.nan, np.nan)
-    squares = (x - fovea_x) ** 2 + (y - fovea_y) ** 2
-    lesions["fovea_distance"] = np.sqrt(np.minimum.reduceat(squares, starts))
+    squares = (np.clip(np.rint(fovea_x), start, stop - 1) - fovea_x) ** 2 + (y - fovea_y) ** 2
+    lesions["fovea_distance"] = np.sqrt(np.minimum.reduceat(squares, firsts))
     return lesions[np.lexsort((-area, -lesions["confidence"]))]
+
+
+def _runs(patch: Array, level: int) -> tuple[int, Array, Array, Array, Array, Array]:
+    """The count of a patch's lesions, and each stretch of a row that reaches `level`.
+
+    A stretch has its lesion, row, start, stop and peak. There are far fewer than pixels.
+    """
+    padded = cv2.copyMakeBorder(patch, 0, 0, 1, 1, cv2.BORDER_CONSTANT)
+    mask = padded >= level
+    parts, labels = cv2.connectedComponents(mask.view(np.uint8))
+    flat = mask.ravel()
+    edges = (flat[1:] != flat[:-1]).nonzero()[0]
+    firsts = edges[::2] + 1
+    rows, starts = np.divmod(edges[::2], mask.shape[1])
+    stops, peaks = starts + edges[1::2] - edges[::2], np.maximum.reduceat(padded.ravel(), firsts)
+    return parts - 1, labels.ravel()[firsts] - 1, rows, starts, stops, peaks
 
 
 def _patches(levels: Array, level: int, transform: Transform) -> Iterator[tuple[int, int, Array]]:
@@ -88,11 +98,12 @@ def _patches(levels: Array, level: int, transform: Transform) -> Iterator[tuple[
             kept = own.repeat(_CELL, 0).repeat(_CELL, 1)[y % _CELL :, x % _CELL :]
             values = values * kept[: values.shape[0], : values.shape[1]]
         left, top, width, height = cv2.boundingRect((values >= level).view(np.uint8))
-        start = np.floor(transform.point_to_original(x + left - 1, y + top - 1))
-        end = np.ceil(transform.point_to_original(x + left + width, y + top + height)) + 1
-        start, end = np.clip([start, end], 0, (transform.width, transform.height)).astype(int)
-        if (end > start).all():
-            box = (*start.tolist(), *(end - start).tolist())
+        x0, y0 = transform.point_to_original(x + left - 1, y + top - 1)
+        x1, y1 = transform.point_to_original(x + left + width, y + top + height)
+        x0, x1 = max(0, math.floor(x0)), min(transform.width, math.ceil(x1) + 1)
+        y0, y1 = max(0, math.floor(y0)), min(transform.height, math.ceil(y1) + 1)
+        if x1 > x0 and y1 > y0:
+            box = (x0, y0, x1 - x0, y1 - y0)
             resampled = transform.window_to_original(values, (x, y), box)
             if resampled.max() >= level:
                 any_found = True

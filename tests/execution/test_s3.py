@@ -61,7 +61,7 @@ def test_everything_on_s3_gives_the_results_of_a_disk(s3, photos, on_disk, tmp_p
 
 def test_a_second_run_reads_only_what_has_another_etag(s3, photos):
     def read():
-        return [path[-7:] for method, path in s3.requests if "/in/" in path and method != "LIST"]
+        return [path[-7:] for method, path in s3.requests if ".jpg" in path and method != "LIST"]
 
     store = f"{s3.bucket}/store"
     s3.reset()

@@ -48,10 +48,11 @@ def test_a_newer_model_asks_for_an_upgrade(monkeypatch):
         Model.from_bytes(newer)
 
 
+OUR_METHODS = set(method_names()) - {"probe", "fourfold"}
+
+
 def test_every_method_has_a_small_bundled_model_that_credits_idrid():
-    models = [load_method(name).model for name in method_names() if name != "probe"] + [
-        bundled("landmarks")
-    ]
+    models = [*(load_method(name).model for name in OUR_METHODS), bundled("landmarks")]
     assert len(models) == 8
     assert all("IDRiD" in model.credit and model.trained_on for model in models)
     assert sum(len(model.to_bytes()) for model in models) < 5_000_000
@@ -70,7 +71,7 @@ def test_no_bundled_model_has_seen_a_test_photograph(data):
         *(data / "rahim/images").iterdir(),
     ]
     unseen = {hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
-    for name in {*method_names(), "landmarks"} - {"probe"}:
+    for name in {*OUR_METHODS, "landmarks"}:
         assert not unseen & set(bundled(name).trained_on), name
 
 
