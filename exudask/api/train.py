@@ -17,7 +17,9 @@ from exudask.methods.base import Method
 from exudask.models.model import Model
 from exudask.screening.run_choice import ModelLike, method_for, requested_method
 from exudask.store.snapshot import Snapshot
+from exudask.study.catalogue import Catalogue
 from exudask.study.results_table import FOUND_COLUMNS
+from exudask.study.selection import column_named
 
 
 def train(
@@ -58,7 +60,8 @@ def train(
     start = start or method_for(snapshots[0], method=None, run=None, settings=settings)
     if cut_offs := start.cut_offs.given:
         raise UsageError(f"{min(cut_offs)} is a setting of `screen`: training takes --sensitivity.")
-    if by and by.strip().lower() in FOUND_COLUMNS:
+    by = by and column_named(Catalogue(snapshots[0], None).table, by)
+    if by in FOUND_COLUMNS:
         raise UsageError(f"--by takes a fact about the photograph, and {by} is a result.")
     members = training_members(snapshots, patient_column, by, holdout, seed)
     with open_engine("train", **compute) as engine:

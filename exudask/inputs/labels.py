@@ -125,7 +125,7 @@ def read_labels(
             if (first := earlier.setdefault((key, kind), (line, claim)))[1] != claim:
                 raise UsageError(
                     f"Lines {first[0]} and {line} of the table {title} give one "
-                    f"{'eye' if filing else 'photograph'} different labels: keep one."
+                    f"{'eye' if filing else repr(names)} different labels: keep one."
                 )
         if name:
             labels.append(Label(name, verdict, columns, line, *claims[1:], filing))

@@ -61,7 +61,7 @@ def recalibrate(method: Method[Any], cohort: StoreCohort, by: str | None) -> Mod
         method.model,
         calibration=pooled,
         referral=_referral(judged, cohort) or method.model.referral,
-        calibrated_by=by and by.strip().lower(),
+        calibrated_by=by,
         calibrations=separate,
         validation=decision_figures(evidence, positive, pooled),
         summary="",

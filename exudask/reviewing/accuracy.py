@@ -15,7 +15,7 @@ from exudask.store import sections
 from exudask.store.marks import History
 from exudask.store.runs import Run, all_runs, stored_model
 from exudask.study.catalogue import Catalogue
-from exudask.study.selection import as_text
+from exudask.study.selection import as_text, find_column
 
 _CONFUSION = ["tp", "fp", "fn", "tn"]
 _MOST_GROUPS = 30
@@ -74,8 +74,9 @@ class _Measured:
             decided = decided.append_column("status", theirs.status).take(np.asarray(rows.index))
             rows = rows.assign(**decided.to_pandas().set_index(rows.index))
         self.rows, self._left_out = rows, len(labelled) - len(rows)
-        by = summary.get("by_each") or [summary.get("by_column")]
-        self._by = [column for column in by if column in rows and contents.may_show(column)]
+        named = summary.get("by_each") or [summary.get("by_column")]
+        by = (find_column(rows, name) for name in named if name)
+        self._by = [column for column in by if column and contents.may_show(column)]
 
         outlined = (rows["MASK"] >= 0) | ((rows["MASK"] < 0) & (rows["label"] == "no"))
         self.outlined = rows[outlined & (rows["status"] == "ok")]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
+from exudask.inputs.tables import column_key
 from exudask.inputs.visit_columns import read_eye
 from exudask.study.ranges import in_range
 
@@ -44,8 +45,16 @@ def rows_since(table: pd.DataFrame, since: object, ingested_at: pd.Series) -> pd
     return table[moment.isna() | (moment >= _moment(since))]
 
 
+def find_column(table: pd.DataFrame, name: str) -> str | None:
+    """As in the tables that users give, `nhs_number` names the column `NHS number`."""
+    if (exact := name.strip().lower()) in table.columns:
+        return exact
+    alike = [str(column) for column in table.columns if column_key(column) == column_key(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
 def column_named(table: pd.DataFrame, name: str) -> str:
-    if (column := name.strip().lower()) not in table.columns:
+    if (column := find_column(table, name)) is None:
         raise UsageError(f"There is no column {name!r}; there are: {', '.join(table.columns)}.")
     return column
 

@@ -145,7 +145,7 @@ def test_calibrating_changes_only_the_score_and_leaves_a_holdout(labelled, tmp_p
 
 def test_each_site_is_screened_with_its_own_calibration(labelled, monkeypatch):
     monkeypatch.setattr("exudask.learning.recalibration._LEAST_IN_A_GROUP", 2)
-    model = exudask.train(labelled, model=PROBE, calibrate_only=True, by="Site")
+    model = exudask.train(labelled, model=PROBE, calibrate_only=True, by="Site_")
     assert set(model.calibrations) == {"A", "B"}
     never = dataclasses.replace(model.calibration, threshold=2)
     exudask.screen(None, labelled, model=dataclasses.replace(model, calibrations={"B": never}))

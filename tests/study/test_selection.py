@@ -96,3 +96,10 @@ def test_forget_never_reads_text_as_a_list_or_a_range(tmp_path):
             exudask.forget(store, where, confirm=shown.append)
     exudask.forget(store, {"patient": ["P1", "P2"]}, confirm=shown.append)
     assert [each.sources for each in shown] == [("0001.jpg", "0002.jpg")]
+
+
+def test_a_column_is_named_as_loosely_as_in_a_table(tmp_path):
+    photos = [photo("", "L", None, columns={"nhs number": f"00{n}"}) for n in range(2)]
+    store = store_of(tmp_path / "s", photos)
+    study = exudask.open(store, patient_column="nhs_number", where={"NHS-Number": "001"})
+    assert study.table["patient"].tolist() == ["001"]
