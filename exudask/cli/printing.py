@@ -65,7 +65,9 @@ def print_counts(status: Status) -> None:
     say(f"Store: {photographs(status.photographs)}" + (f", run {status.run}" if status.run else ""))
     for count, name in (
         (status.flagged, "exudates found"),
-        (status.ok - status.flagged, "no exudates found"),
+        (status.undecided, "outlined, not cleared")
+        if status.undecided
+        else (status.ok - status.flagged, "no exudates found"),
         (status.ungradable, "ungradable"),
         (status.failed, "failed"),
         (status.pending, "pending"),

@@ -85,6 +85,11 @@ class Method[Settings](ABC):
         return self.model.lesion_types
 
     @property
+    def clears(self) -> bool:
+        """Whether a low score may be read as "no exudates". If not, it only flags and outlines."""
+        return True
+
+    @property
     def chosen_settings(self) -> dict[str, Any]:
         return asdict(self.settings)  # type: ignore[call-overload, no-any-return]
 

@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 from exudask.arrays import Array
 from exudask.errors import UsageError
 from exudask.lesion_types import COUNT_COLUMNS, LEVEL_COLUMNS
-from exudask.methods.settings import CutOffs
-from exudask.models.model import Calibration, Model
+from exudask.methods.base import Method
+from exudask.models.model import Calibration
 from exudask.retina.quality import GOOD_ENOUGH
 
 #: A poor photograph is still flagged from this score up.
 PLAIN_SCORE = 0.9
 NO_MACULA = "the macula is not in view"
+NEVER_CLEARS = "the model only outlines, and clears no eye"
 _NO_LESION = "the model scores it as positive, yet can point to no lesion"
 #: The findings that a decision rests on.
 GROUNDS = (
@@ -44,9 +45,13 @@ class Rule:
     groups: Mapping[str, Calibration] = field(default_factory=dict)
     referral: Calibration | None = None
     min_quality: float = GOOD_ENOUGH
+    #: Without it, a low score decides nothing, and the outlines still show.
+    clears: bool = True
 
     @classmethod
-    def of(cls, model: Model, cut_offs: CutOffs) -> Self:
+    def of(cls, method: Method[Any]) -> Self:
+        model, cut_offs = method.model, method.cut_offs
+
         def cut(calibration: Calibration, at: float | None) -> Calibration:
             return calibration if at is None else replace(calibration, threshold=at)
 
@@ -60,6 +65,7 @@ class Rule:
             {name: cut(each, cut_offs.threshold) for name, each in model.calibrations.items()},
             model.referral and cut(model.referral, cut_offs.referral_threshold),
             GOOD_ENOUGH if cut_offs.min_quality is None else cut_offs.min_quality,
+            method.clears,
         )
 
 
@@ -74,11 +80,12 @@ def decide(rule: Rule, findings: pa.Table, groups: pa.Array | None = None) -> pa
     outlined, macula = (_flags(findings[name].is_valid()) for name in ("mask_level", "fovea_x"))
     examined = _flags(pc.equal(findings["status"], "ok"))
     judged = examined & (plain | ~poor) & (outlined | ~found)
+    answered = found | rule.clears
 
     nearest = _numbers(findings["nearest_exudate_dd"])
     # IDRiD's risk of macular oedema. Exudates at an unknown distance may be on the fovea.
     grade = np.where(found, np.where(nearest > 1, 1, 2), 0)
-    graded = judged & np.where(found, ~np.isnan(nearest), macula)
+    graded = judged & answered & np.where(found, ~np.isnan(nearest), macula)
     referral_score, refer = np.full(len(score), np.nan), grade == 2
     if rule.referral:
         referral_score = rule.referral.score(_numbers(findings["referral_evidence"]))
@@ -86,20 +93,21 @@ def decide(rule: Rule, findings: pa.Table, groups: pa.Array | None = None) -> pa
     # Clearing an eye takes a view of its macula, and a model that sees more than exudates.
     settled = judged & (refer | (graded & (rule.referral is not None)))
 
-    reasons = pc.make_struct(~examined | poor, ~judged, ~macula, field_names=list("abc"))
+    reasons = pc.make_struct(~examined | poor, ~judged, ~answered, ~macula, field_names=list("abcd"))
     decided = {
         "status": pc.if_else(examined & ~judged, "ungradable", findings["status"]),
-        "reason": pc.case_when(reasons, findings["reason"], _NO_LESION, NO_MACULA, ""),
+        "reason": pc.case_when(reasons, findings["reason"], _NO_LESION, NEVER_CLEARS, NO_MACULA, ""),
         "score": pa.array(score, mask=~judged),
-        "exudates_found": pa.array(found, mask=~judged),
+        "exudates_found": pa.array(found, mask=~(judged & answered)),
         "dme_grade": pa.array(grade, mask=~graded),
         "referral_score": pa.array(referral_score, mask=~judged | np.isnan(referral_score)),
         "referral_suggested": pa.array(refer, mask=~settled),
     }
     columns = dict(zip(findings.column_names, findings.columns, strict=True))
+    shown = found | ~answered
     for name in columns.keys() & _WITHOUT_EXUDATES.keys():
         none = pa.scalar(_WITHOUT_EXUDATES[name], columns[name].type)
-        columns[name] = pc.if_else(found | ~_flags(columns[name].is_valid()), columns[name], none)
+        columns[name] = pc.if_else(shown | ~_flags(columns[name].is_valid()), columns[name], none)
     for name in columns.keys() & _ONLY_IF_JUDGED:
         columns[name] = pc.if_else(judged, columns[name], None)
     return pa.table(columns | decided)

@@ -118,7 +118,7 @@ def detection_of(rgb: Array, method: Method[Any], columns: Mapping[str, str]) ->
     findings = examine(method, frame, transform)
     known = {"width": transform.width, "height": transform.height}
     known |= {name.strip().lower(): value for name, value in columns.items()}  # type: ignore[misc]
-    row = _decided(Rule.of(method.model, method.cut_offs), findings, known)
+    row = _decided(Rule.of(method), findings, known)
     return Detection(
         **{each.name: row[each.name] for each in fields(Detection) if each.repr},
         rgb=rgb,

@@ -53,8 +53,9 @@ class Listing:
     @cached_property
     def verdicts(self) -> Array:
         """The mark that would agree with each result."""
-        tests = [self.kinds[name] for name in ("exudates", "judged", "ungradable")]
-        return np.array(["yes", "no", "ungradable", ""], object).take(np.select(tests, range(3), 3))
+        tests = [self.kinds[name] for name in ("exudates", "undecided", "judged", "ungradable")]
+        marks = np.array(["yes", "", "no", "ungradable", ""], object)
+        return marks.take(np.select(tests, range(4), 4))
 
     def prepare_search(self, *, blind: bool) -> None:
         """Otherwise the first search waits for the texts to be joined."""

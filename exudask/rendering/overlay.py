@@ -19,13 +19,14 @@ LANDMARK = (200, 200, 200)
 _WHITE = (255, 255, 255)
 #: The longest side of an overlay, unless another is asked for.
 OVERLAY_SIDE = 2400
+_FINDINGS = {True: "exudates found", False: "no exudates found", None: "outlined, not cleared"}
 
 
 def caption(result: Mapping[str, Any]) -> list[str]:
     """Lines short enough for the corner beside a round field."""
     if result["status"] != "ok":
         return wrap(f"{result['status']}: {result['reason']}", 24)
-    finding = "exudates found" if result["exudates_found"] else "no exudates found"
+    finding = _FINDINGS[result["exudates_found"]]
     grade = "?" if result["dme_grade"] is None else result["dme_grade"]
     referral = ["referral suggested"] if result["referral_suggested"] else []
     return [finding, f"score {result['score']:.2f}, grade {grade}", *referral]

@@ -15,13 +15,14 @@ from exudask.arrays import Array
 OUTCOMES = {
     "referred": "Referral suggested",
     "flagged": "Exudates found",
+    "undecided": "Outlined, not cleared",
     "partial": "Macula not seen",
     "negative": "No exudates found",
     "ungradable": "Ungradable",
     "failed": "Failed",
     "pending": "Pending",
 }
-_JUDGED = ("referred", "flagged", "partial", "negative")
+_JUDGED = ("referred", "flagged", "undecided", "partial", "negative")
 _WORST = 6
 
 
@@ -38,7 +39,8 @@ def outcomes(table: pd.DataFrame) -> Array:
     """Each row's position in `OUTCOMES`."""
     tests = [_flags(table[name]) for name in ("referral_suggested", "exudates_found")]
     judged = _flags(table["status"] == "ok")
-    tests += [judged & _flags(table["dme_grade"].isna()), judged]
+    tests += [judged & _flags(table[name].isna()) for name in ("exudates_found", "dme_grade")]
+    tests += [judged]
     tests += [_flags(table["status"] == name) for name in ("ungradable", "failed")]
     return np.select(tests, range(len(tests)), len(tests)).astype(np.int8)
 
@@ -80,7 +82,7 @@ def worst_mistakes(table: pd.DataFrame, pixel_counts: pd.DataFrame) -> list[Mist
     """Of rows labelled yes or no. `pixel_counts` has `photo_id`, `tp`, `fp` and `fn` for some."""
     judged = table[table["status"] == "ok"]
     unjudged = table[(table["status"] != "ok") & (table["label"] == "yes")]
-    found, has = judged["exudates_found"].astype(bool), judged["label"] == "yes"
+    found, has = _flags(judged["exudates_found"]), judged["label"] == "yes"
     missed = judged[has & ~found].sort_values("score", kind="stable")
     false = judged[found & ~has].sort_values("score", ascending=False, kind="stable")
     groups = [

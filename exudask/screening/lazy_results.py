@@ -103,7 +103,7 @@ def _one(rgb: Array, method: Method[Any], group: str) -> _Judged:
         blank = np.zeros((method.side, method.side, 3), np.uint8)
         return _Judged(row | {"status": "failed", "reason": str(error)}, blank)
     row |= findings.row | dict(zip(sections.PLACEMENT, transform.placement, strict=True))
-    rule, table = Rule.of(method.model, method.cut_offs), pa.Table.from_pylist([row], _FINDINGS)
+    rule, table = Rule.of(method), pa.Table.from_pylist([row], _FINDINGS)
     [row] = decide(rule, table, pa.array([group])).to_pylist()
     return _Judged(row, frame, findings.maps if row["status"] == "ok" else {})
 

@@ -39,7 +39,7 @@ def run_of(method: Method[Any]) -> Run:
         revision,
         method.side,
         findings=hashed_name(method.name, *shaping),
-        rule=Rule.of(model, method.cut_offs),
+        rule=Rule.of(method),
         lesion_types=method.lesion_types,
     )
 

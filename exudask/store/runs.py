@@ -71,6 +71,8 @@ class Run:
                 words.append(f"calibrated by {rule.by}")
             if rule.referral:
                 words.append(f"referral from {rule.referral.threshold:.3g}")
+            if not rule.clears:
+                words.append("clearing no eye")
             words.append(f"quality from {rule.min_quality:.3g}")
         own = self.settings.keys() - vars(CutOffs()).keys()
         return ", ".join(words + [f"{name}={self.settings[name]}" for name in sorted(own)])

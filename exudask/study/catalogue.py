@@ -114,6 +114,7 @@ class Catalogue:
         counts["pending"] += self.unread.num_rows
         for name, column in {"flagged": "exudates_found", "referred": "referral_suggested"}.items():
             counts[name] = pc.sum(self.results[column], min_count=0).as_py()
+        counts["undecided"] = counts["ok"] - pc.count(self.results["exudates_found"]).as_py()
         return counts
 
     def outcomes(self, photo_ids: pa.ChunkedArray) -> dict[str, int]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from exudask.arrays import Array
 from exudask.inputs.visit_columns import eye_column
+from exudask.methods.decision import NEVER_CLEARS
 from exudask.study.filing import LEFT, RIGHT, SIDE_NAMES, UNSIDED
 from exudask.study.results_table import RESULT_COLUMNS
 from exudask.study.targets import TARGETS, Answers, answers_of, flags, numbers
@@ -103,10 +104,12 @@ class _Summary:
             misfiled=notes(noted),
         )
         exudates = photos[0]
+        undecided = flags(table["status"] == "ok") & flags(table["exudates_found"].isna())
         doubt = _first_that_applies(
             {
                 _ABSENT: photographs == 0,
                 "photographs are pending": groups.any(exudates.held),
+                NEVER_CLEARS: groups.any(undecided),
                 "which eye it is, is not known": side == UNSIDED,
                 "undated photographs cannot clear it": groups.any(groups.stray),
                 "a photograph that may be of either eye is not clear": of_eyes[0].seen,

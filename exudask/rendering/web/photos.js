@@ -2,7 +2,7 @@
 "use strict";
 
 const SERVED = REPORT.reader !== null;
-const JUDGED = new Set(["referred", "flagged", "partial", "negative"]);
+const JUDGED = new Set(["referred", "flagged", "undecided", "partial", "negative"]);
 const MARK_NAMES = { yes: "Exudates", no: "No exudates", ungradable: "Ungradable" };
 const SIDES = { L: "left", R: "right" };
 const COUNTS = {
@@ -69,7 +69,7 @@ function groundsOf(row) {
 /** What weakens a result, or why there is none. */
 function caveatOf(row) {
   const superseded = row.superseded && "a newer file has replaced it";
-  if (!isJudged(row)) return joined([superseded, row.reason], "; ");
+  if (!isJudged(row) || row.outcome === "undecided") return joined([superseded, row.reason], "; ");
   const ofPicture = row.reason.replace(row.misfiled, "").replace(/; $/, "");
   const flaw = ofPicture.replace(/ to rule exudates out$|^the macula is not in view$/, "");
   const noMacula = row.dme_grade === null && "the macula is not in view";
