@@ -41,7 +41,8 @@ class Cohort:
         def on_frame(example):
             number = int(example.sha256)
             rng = np.random.default_rng([self.seed, number])
-            return function(*eye(number, example.has_exudates), rng)
+            frame, truth = eye(number, example.has_exudates)
+            return function(frame, {"exudates": truth}, rng)
 
         return self.map(on_frame, examples)
 
