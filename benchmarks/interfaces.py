@@ -1,7 +1,6 @@
-"""Each command on 1, 100 and 2,000 photographs and on extreme ones, beside its floor.
+"""Each command on 1 and 100 photographs and on extreme ones, beside its floor.
 
-Times are CPU seconds of the whole command. `python -m benchmarks.interfaces 1 100` leaves out the
-2,000, which take an hour.
+Times are CPU seconds of the whole command. `python -m benchmarks.interfaces 2000` takes an hour.
 """
 
 import shutil
@@ -105,7 +104,7 @@ def extremes(photos: list[Path], folder: Path) -> dict[str, tuple[list[Path], li
 
 def main() -> None:
     cv2.setNumThreads(1)
-    counts = list(map(int, sys.argv[1:])) or [1, 100, 2000]
+    counts = list(map(int, sys.argv[1:])) or [1, 100]
     photos, masks = (
         sorted((data_folder() / "hei-med" / part).iterdir()) for part in ("images", "exudates")
     )

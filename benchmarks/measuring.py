@@ -16,7 +16,7 @@ import psutil
 
 def data_folder() -> Path:
     if not os.environ.get("EXUDASK_DATA"):
-        sys.exit("Set EXUDASK_DATA to the folder that holds idrid/ and hei-med/.")
+        sys.exit("Set EXUDASK_DATA to the folder that holds idrid/, hei-med/ and rahim/.")
     return Path(os.environ["EXUDASK_DATA"]).resolve()
 
 

@@ -35,24 +35,14 @@ def main() -> None:
     everything = sorted((data_folder() / "idrid/grading/images").iterdir())
     decoding = cpu_each(lambda file: np.asarray(Image.open(file)), everything[:30])
     peer, plain = peer_seconds(), cpu_each(plain_fcm, everything[:2])
+    rivals = {
+        "Pillow: decode the JPEG to an array": decoding,
+        "the peer's forward pass alone": peer,
+        "`fcm` in plain scikit-image and scikit-fuzzy": plain,
+    }
     rows = [
-        ("Pillow: decode the JPEG to an array", f"{1000 * decoding:,.0f}", "", "1.0", "", ""),
-        (
-            "the peer's forward pass alone",
-            f"{1000 * peer:,.0f}",
-            "",
-            f"{peer / decoding:.0f}",
-            "",
-            "",
-        ),
-        (
-            "`fcm` in plain scikit-image and scikit-fuzzy",
-            f"{1000 * plain:,.0f}",
-            "",
-            f"{plain / decoding:.0f}",
-            "",
-            "",
-        ),
+        (name, f"{1000 * seconds:,.0f}", "", f"{seconds / decoding:.1f}", "", "")
+        for name, seconds in rivals.items()
     ]
     with scratch() as folder:
         for method in sorted(method_names(), key=lambda name: name != "net"):
@@ -66,17 +56,19 @@ def main() -> None:
 
             screen(everything[0], folder / f"{method}-warm")  # Compiles and caches the kernels.
             alone, whole = screen(everything[0], folder / f"{method}-one"), screen(inputs, store)
-            each, rival = whole / count, {"net": peer, "fcm": plain}.get(method)
+            each = whole / count
             rows.append(
                 (
                     f"`screen --method {method}`, {count} photographs",
                     f"{1000 * each:,.0f}",
                     f"{1000 * (whole - alone) / (count - 1):,.0f}",
                     f"{each / decoding:.1f}",
-                    f"{rival / each:.0f}×" if rival else "",
+                    f"{peer / each:.0f}×",
                     f"{size_of(store / 'findings') / count / 1000:,.0f}",
                 )
             )
+            if method == "net":
+                again = command("screen", "-o", store, "--set", "threshold=0.3").cpu / whole
         command("ingest", folder / "net-in", "-o", folder / "ingested")
         growth = size_of(folder / "ingested") / size_of(folder / "net-in")
         header = [
@@ -84,11 +76,12 @@ def main() -> None:
             "CPU ms each",
             "without start-up",
             "times decoding",
-            "ahead of its rival",
+            "ahead of the peer",
             "kB of results each",
         ]
         print_table(header, rows)
         print(f"\nAfter `ingest`, the store is {growth:.3f}× its files.")
+        print(f"Deciding again at another threshold costs {again:.3f} of screening with `net`.")
         train = data_folder() / "idrid/segmentation/train"
         command(
             "ingest", train / "images", "-o", folder / "outlined", "--masks", train / "exudates"
