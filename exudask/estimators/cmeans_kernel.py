@@ -41,6 +41,25 @@ def memberships(points: Array, centres: Array, m: float) -> Array:
     return shares.reshape(len(centres), -1)[:, : points.shape[1]]
 
 
+@kernel(**_FAST)
+def nearest(points: Array, centres: Array) -> Array:
+    """The cluster in which each point has its largest share, int32."""
+    chosen = np.zeros(points.shape[1], np.int32)
+    least, squares = np.empty(_BLOCK, points.dtype), np.empty(_BLOCK, points.dtype)
+    for start in range(0, len(chosen), _BLOCK):
+        labels, least[:] = chosen[start : start + _BLOCK], np.finfo(points.dtype).max
+        for k in range(len(centres)):
+            squares[:] = 0
+            for f in range(len(points)):
+                values, centre = points[f, start:], centres[k, f]
+                for i in range(len(labels)):
+                    squares[i] += (values[i] - centre) * (values[i] - centre)
+            for i in range(len(labels)):
+                labels[i] = k if squares[i] < least[i] else labels[i]
+                least[i] = min(least[i], squares[i])
+    return chosen
+
+
 def _blocks(points: Array) -> Array:
     """(block, feature, point), filled up with features of zero and copies of the last point."""
     features, count = points.shape

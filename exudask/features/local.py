@@ -1,12 +1,19 @@
 """Lazy neighbourhood filters on an (image, y, x) stack.
 
 dask-image treats every axis as spatial, so each filter here has extent 1 along `image`: nothing
-leaks from one photograph to the next. Borders are reflected.
+leaks from one photograph to the next. Borders are reflected. The median and the deviation are
+OpenCV's, which is many times as fast at them.
 """
 
+from functools import partial
+
+import cv2
 import dask.array as da
 import numpy as np
 from dask_image import ndfilters
+
+from exudask.arrays import Array
+from exudask.features.stack import per_image
 
 _SOBEL = np.outer([1, 2, 1], [-1, 0, 1]).astype(np.float32) / 8
 
@@ -18,9 +25,17 @@ def local_mean(stack: da.Array, size: int) -> da.Array:
 
 def local_std(stack: da.Array, size: int) -> da.Array:
     """The sample standard deviation (divisor N − 1) of each `size` × `size` window, float32."""
-    values = stack.astype(np.float32)
-    variance = local_mean(values * values, size) - local_mean(values, size) ** 2
-    return da.sqrt(da.maximum(variance, 0) * np.float32(size**2 / (size**2 - 1)))
+    return per_image(partial(_deviation, size=size), stack, dtype=np.float32)
+
+
+def _deviation(picture: Array, size: int) -> Array:
+    mean, square = (
+        average(picture, cv2.CV_32F, (size, size), borderType=cv2.BORDER_REFLECT)
+        for average in (cv2.boxFilter, cv2.sqrBoxFilter)
+    )
+    square -= mean * mean
+    square *= size**2 / (size**2 - 1)
+    return cv2.sqrt(cv2.max(square, 0.0, square), square)  # type: ignore[call-overload, no-any-return]
 
 
 def sobel_magnitude(stack: da.Array) -> da.Array:
@@ -33,5 +48,5 @@ def sobel_magnitude(stack: da.Array) -> da.Array:
 
 
 def local_median(stack: da.Array, size: int) -> da.Array:
-    """The median of each `size` × `size` window, in the stack's own dtype."""
-    return ndfilters.median_filter(stack, size=(1, size, size))
+    """The median of each `size` × `size` window of uint8."""
+    return per_image(partial(cv2.medianBlur, ksize=size), stack, dtype=np.uint8)

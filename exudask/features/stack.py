@@ -30,6 +30,26 @@ def computed_parts(stacks: dict[str, da.Array]) -> dict[str, Array]:
     return dict(zip(stacks, computed(*stacks.values()), strict=True))
 
 
+class Graph:
+    """The lazy stacks that `build` makes of one frame, kept to be computed for any frame like it.
+
+    Building a graph of dask-image's filters takes about as long as computing it.
+    """
+
+    def __init__(
+        self, build: Callable[[da.Array], dict[str, da.Array]], shape: tuple[int, ...]
+    ) -> None:
+        frames = stack_of(np.broadcast_to(np.uint8(0), shape))
+        (self._frame,) = frames.dask
+        stacks = {name: stack.rechunk(-1) for name, stack in build(frames).items()}
+        self._keys = {name: (stack.name, *[0] * stack.ndim) for name, stack in stacks.items()}
+        self._tasks = {key: task for stack in stacks.values() for key, task in stack.dask.items()}
+
+    def computed_parts(self, frame: Array) -> dict[str, Array]:
+        blocks = get_sync(self._tasks | {self._frame: frame[None]}, list(self._keys.values()))
+        return {name: block[0] for name, block in zip(self._keys, blocks, strict=True)}
+
+
 def per_image(
     function: Callable[..., Any],
     *stacks: da.Array,

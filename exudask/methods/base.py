@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import dask.array as da
@@ -10,7 +11,7 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.errors import ExudaskError
-from exudask.features.stack import computed_parts, stack_of
+from exudask.features.stack import Graph, computed_parts, stack_of
 from exudask.lesion_types import EXUDATES
 from exudask.methods.settings import NoSettings, read_settings
 from exudask.models.model import Model
@@ -67,6 +68,8 @@ class Method[Settings](ABC):
     settings_type: ClassVar[type[Any]] = NoSettings
     #: Settings that steer training alone, and so play no part in a run's name.
     training_settings: ClassVar[tuple[str, ...]] = ()
+    #: Whether `predict` looks at no pixel until it is computed, so one graph serves all frames.
+    keeps_graph: ClassVar[bool] = False
 
     def __init__(self, model: Model, settings: Mapping[str, Any] | None = None) -> None:
         self.model = model
@@ -117,9 +120,11 @@ class Method[Settings](ABC):
 
     def run(self, frame: Array) -> Reading:
         """Compute one (side, side, 3) frame in this thread."""
-        lazy = self.predict(stack_of(frame))
-        own = {} if lazy.evidence is None else {"evidence": lazy.evidence}
-        parts = computed_parts({EXUDATES: lazy.probability, **lazy.others, **own})
+        if self.keeps_graph:
+            parts = _graph(self, frame.shape).computed_parts(frame)
+        else:
+            parts = computed_parts(self._parts(stack_of(frame)))
+        own = "evidence" in parts
         evidence = parts.pop("evidence", np.zeros(()))
         self._check(parts, evidence, frame.shape[:2])
         maps = {name: self.quantise(probability) for name, probability in parts.items()}
@@ -127,6 +132,11 @@ class Method[Settings](ABC):
             levels = maps[EXUDATES]
             return Reading(maps, self.evidence(levels[levels > 0] * np.float32(1 / LEVELS)))
         return Reading(maps, float(evidence))
+
+    def _parts(self, frames: da.Array) -> dict[str, da.Array]:
+        lazy = self.predict(frames)
+        own = {} if lazy.evidence is None else {"evidence": lazy.evidence}
+        return {EXUDATES: lazy.probability, **lazy.others, **own}
 
     def _check(self, maps: dict[str, Array], evidence: Array, shape: tuple[int, ...]) -> None:
         """A wrong shape or range is the method's fault, and stops a job. NaN fails a photograph."""
@@ -146,3 +156,8 @@ class Method[Settings](ABC):
                     f"{self.name} gave values from {least:g} to {most:g}, "
                     "and probabilities lie between 0 and 1."
                 )
+
+
+@lru_cache(maxsize=4)
+def _graph(method: Method[Any], shape: tuple[int, ...]) -> Graph:
+    return Graph(method._parts, shape)

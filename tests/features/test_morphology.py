@@ -1,13 +1,35 @@
+import cv2
 import numpy as np
 import pytest
-from skimage.morphology import disk, reconstruction
+from skimage.morphology import disk, reconstruction, remove_small_holes
 
-from exudask.features.morphology import disc_kernel, reconstruct
+from exudask.features.morphology import (
+    dilate_by_disc,
+    disc_kernel,
+    erode_by_disc,
+    reconstruct,
+    without_holes,
+)
 
 
 @pytest.mark.parametrize("radius", [0, 1, 4, 11])
 def test_disc_is_scikit_images(radius):
     np.testing.assert_array_equal(disc_kernel(radius), disk(radius))
+
+
+@pytest.mark.parametrize("radius", [0, 1, 8, 23])
+def test_erosion_and_dilation_are_opencvs(radius):
+    noise = np.random.default_rng(0).integers(0, 256, (70, 40), np.uint8)
+    picture, disc = cv2.blur(noise, (5, 5)).T, disc_kernel(radius)
+    np.testing.assert_array_equal(erode_by_disc(picture, radius), cv2.erode(picture, disc))
+    np.testing.assert_array_equal(dilate_by_disc(picture, radius), cv2.dilate(picture, disc))
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_small_holes_are_filled_as_by_scikit_image(share):
+    mask = np.random.default_rng(0).random((60, 50)) < share
+    expected = remove_small_holes(mask, max_size=11)
+    np.testing.assert_array_equal(without_holes(mask.view(np.uint8), 12), expected)
 
 
 def test_reconstruction_is_scikit_images():

@@ -10,11 +10,12 @@ import pytest
 import exudask
 from exudask.errors import UsageError
 from exudask.methods.registry import load_method
-from exudask.methods.whole_photo import published, spots
+from exudask.methods.whole_photo import published
 from exudask.methods.whole_photo.classifier import Classifier
 from exudask.methods.whole_photo.feature_sets import in_set, photo_features
 from exudask.methods.whole_photo.stages import SIDE, stages
 from exudask.retina.frame import frame_photo, in_field
+from exudask.retina.spots import find_spots
 from exudask.retina.synthetic import DISC, synthetic_photo
 
 
@@ -41,7 +42,7 @@ def test_the_published_features_are_the_papers_102():
     assert {family: families.count(family) for family in families} == counts
     names = load_method("multimodel").feature_names
     assert names[:102] == published.NAMES
-    assert len(set(names)) == len(described(3)) == 120
+    assert len(set(names)) == len(described(3)) == 124
 
 
 def test_candidates_cover_the_exudates_and_spare_the_disc():
@@ -78,8 +79,8 @@ def test_candidate_features_describe_the_candidates():
 
 def test_the_strongest_spots_are_exudates():
     found = staged(3)
-    peaks = spots.find_spots(found.green, found.field, found.searched, found.vessels)
-    strongest = peaks.strength[1, 0].argsort()[-10:]
+    peaks, _ = find_spots(found.green, found.field, found.searched, found.vessels)
+    strongest = peaks.strength.argsort()[-10:]
     assert eye(3)[1][peaks.y[strongest], peaks.x[strongest]].all()
 
 

@@ -41,7 +41,7 @@ def cohort(count=120, effect=2.0, seed=0):
     rng = np.random.default_rng(seed)
     labels = np.arange(count) % 2 == 0
     values = rng.normal(size=(count, len(NAMES)))
-    for name in ("runs_percentage", "spots_r7_vessel_top5"):
+    for name in ("runs_percentage", "spots_top8"):
         values[:, NAMES.index(name)] += effect * labels
     examples = [Example(str(n), str(n), bool(label), False) for n, label in enumerate(labels)]
     return TableCohort(values * rng.uniform(0.1, 50, len(NAMES)) + 7, examples), labels
@@ -85,7 +85,7 @@ def test_the_stored_arrays_give_the_estimators_log_odds():
 @pytest.mark.parametrize(
     ("settings", "planted"),
     [
-        ({}, "spots_r7_vessel_top5"),
+        ({}, "spots_top8"),
         ({"features": "published", "interactions": False}, "runs_percentage"),
         ({"features": "all", "classifier": "network"}, "runs_percentage"),
     ],
@@ -119,13 +119,13 @@ def test_the_seed_fixes_the_model():
 def test_the_smallest_cohort_trains(effect):
     data, _ = cohort(6, effect)
     model = fit(data)
-    assert np.isfinite(Classifier(**model.arrays).log_odds(in_set(data.values, "spots"))).all()
+    assert np.isfinite(Classifier(**model.arrays).log_odds(in_set(data.values, "company"))).all()
 
 
 def test_a_small_separable_cohort_gives_a_model_that_separates_it():
     data, labels = cohort(6, effect=50)
     model = fit(data, groups=1, group_size=1)
-    odds = Classifier(**model.arrays).log_odds(in_set(data.values, "spots"))
+    odds = Classifier(**model.arrays).log_odds(in_set(data.values, "company"))
     found = [model.calibration.score(value) >= model.calibration.threshold for value in odds]
     assert found == list(labels)
 

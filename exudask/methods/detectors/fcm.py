@@ -23,6 +23,7 @@ class ClusteringMethod(TrainableMethod[ClusterSettings]):
     side = SIDE
     settings_type = ClusterSettings
     needs_outlines = False
+    keeps_graph = True
     peak_pixels = 10  # A sharp speck tells more than a broad sheen.
 
     def predict(self, frames: da.Array) -> Prediction:

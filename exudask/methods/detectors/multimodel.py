@@ -23,6 +23,7 @@ class MultimodelMethod(TrainableMethod[Settings], DescribingMethod[Settings]):
     side = SIDE
     settings_type = Settings
     needs_outlines = False
+    keeps_graph = True
     feature_names = FEATURE_SETS["all"]
 
     def predict(self, frames: da.Array) -> Prediction:

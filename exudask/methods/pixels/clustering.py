@@ -8,7 +8,7 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
-from exudask.estimators.cmeans_kernel import converge, memberships, random_centres
+from exudask.estimators.cmeans_kernel import converge, nearest, random_centres
 from exudask.features.morphology import reconstruct
 from exudask.methods.pixels.edge_features import EdgeSettings
 
@@ -84,17 +84,19 @@ def segment(
 
 
 def _cluster(planes: Array, searched: Array, settings: ClusterSettings) -> Array:
-    clusters, pixels = np.full(searched.shape, -1, np.int32), np.flatnonzero(searched)
-    if len(pixels):
-        points = planes.reshape(len(planes), -1).take(pixels, axis=1)
-        points -= points.mean(1, keepdims=True)
-        points /= np.maximum(points.std(1, keepdims=True), 1e-3)
-        sample, rng = points[:, :: settings.sample_step], np.random.default_rng(settings.seed)
-        centres = random_centres(sample, settings.clusters, settings.m, rng)
-        centres, _ = converge(sample, centres, settings.m, settings.tol, settings.max_iter)
-        by_edges = centres[np.argsort(centres[:, -1], kind="stable")]
-        clusters.ravel()[pixels] = memberships(points, by_edges, settings.m).argmax(0)
-    return clusters
+    if not searched.any():
+        return np.full(searched.shape, -1, np.int32)
+    points = np.empty((len(planes), searched.size), np.float32)
+    for plane, standardised in zip(planes, points, strict=True):
+        mean, spread = (each.item() for each in cv2.meanStdDev(plane, mask=searched.view(np.uint8)))
+        np.subtract(plane.ravel(), mean, out=standardised)
+        standardised /= max(spread, 1e-3)
+    sample = points.take(np.flatnonzero(searched)[:: settings.sample_step], axis=1)
+    rng = np.random.default_rng(settings.seed)
+    centres = random_centres(sample, settings.clusters, settings.m, rng)
+    centres, _ = converge(sample, centres, settings.m, settings.tol, settings.max_iter)
+    by_edges = centres[np.argsort(centres[:, -1], kind="stable")]
+    return np.where(searched, nearest(points, by_edges).reshape(searched.shape), -1)
 
 
 def _enclosed(mask: Array) -> Array:

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-import cv2
 import dask.array as da
 import numpy as np
 
 from exudask.arrays import Array
 from exudask.features import colour, local
-from exudask.features.morphology import disc_kernel
+from exudask.features.morphology import dilate_by_disc
 from exudask.features.stack import per_image
 from exudask.retina.background import fill_surround, flatten
 from exudask.retina.entropy_disc import entropy_disc
@@ -113,5 +112,5 @@ def _together(*planes: Array) -> Array:
 
 
 def _widen(masks: da.Array, radius: int) -> da.Array:
-    dilate = partial(cv2.dilate, kernel=disc_kernel(radius))
+    dilate = partial(dilate_by_disc, radius=radius)
     return per_image(dilate, masks.astype(np.uint8), dtype=bool)

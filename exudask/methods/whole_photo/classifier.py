@@ -27,6 +27,8 @@ class Classifier:
 
     def log_odds(self, features: Array) -> Array:
         """(photograph,), from the (photograph, feature) values of its feature set."""
+        # A model of format 1 knows all but the last few of the set `all`.
+        features = features[:, : len(self.to_groups)]
         groups = np.clip(features, *self.limits) @ self.to_groups + self.group_offset
         values = np.column_stack([groups, np.ones(len(groups))])[:, self.factors].prod(2)
         if self.hidden_offset.size:

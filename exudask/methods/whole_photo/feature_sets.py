@@ -5,28 +5,34 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.features.stack import per_image
-from exudask.methods.whole_photo import published, spots
+from exudask.methods.whole_photo import published, spot_features
 from exudask.methods.whole_photo.stages import Stages
 
 FEATURE_SETS = {
     "published": published.NAMES,
-    "spots": spots.NAMES,
-    "all": (*published.NAMES, *spots.NAMES),
+    "spots": spot_features.SPOTS,
+    "company": spot_features.COMPANY,
+    "all": (*published.NAMES, *spot_features.NAMES),
 }
 
 
 def photo_features(found: Stages[da.Array], feature_set: str = "all") -> da.Array:
     """The lazy (image, feature) float64 values of one of `FEATURE_SETS`."""
-    families = []
-    if feature_set != "spots":
-        inputs = found.enhanced, found.field, found.candidates, found.vessels
-        shape = (len(published.NAMES),)
-        families.append(per_image(published.published_features, *inputs, dtype=float, shape=shape))
-    if feature_set != "published":
-        inputs = found.green, found.field, found.searched, found.vessels
-        shape = (len(spots.NAMES),)
-        families.append(per_image(spots.spot_features, *inputs, dtype=float, shape=shape))
-    return da.concatenate(families, axis=1).rechunk({1: -1})
+    common = found.field, found.searched, found.vessels
+    families = (
+        (
+            published.NAMES,
+            published.published_features,
+            (found.enhanced, found.field, found.candidates, found.vessels),
+        ),
+        (spot_features.NAMES, spot_features.spot_features, (found.green, *common)),
+    )
+    parts = [
+        per_image(measure, *inputs, dtype=float, shape=(len(names),))[:, wanted]
+        for names, measure, inputs in families
+        if (wanted := np.isin(names, FEATURE_SETS[feature_set])).any()
+    ]
+    return da.concatenate(parts, axis=1).rechunk({1: -1})
 
 
 def in_set(features: Array, feature_set: str) -> Array:

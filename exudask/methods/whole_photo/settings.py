@@ -12,8 +12,8 @@ class Settings:
 
     #: Whether the map grades candidates against the retina's texture, or by the paper's thresholds.
     outline: Literal["texture", "otsu"] = "texture"
-    #: What the selection chooses from: the paper's 102, the bright spots, or both.
-    features: Literal["spots", "published", "all"] = "spots"
+    #: What the selection chooses from: bright spots with dark dots, spots alone, or the paper's.
+    features: Literal["company", "spots", "published", "all"] = "company"
     classifier: Literal["logistic", "network"] = "logistic"
     interactions: bool = True
     #: Pelora's groups, and the most features in one.

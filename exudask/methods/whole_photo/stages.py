@@ -10,7 +10,14 @@ from skimage.filters import threshold_otsu
 from exudask.arrays import Array
 from exudask.features.adaptive_median import adaptive_median
 from exudask.features.local import local_mean, local_std
-from exudask.features.morphology import disc_kernel, reconstruct
+from exudask.features.morphology import (
+    coarse_median,
+    dilate_by_disc,
+    disc_kernel,
+    erode_by_disc,
+    reconstruct,
+    without_holes,
+)
 from exudask.features.stack import per_image
 from exudask.retina.background import fill_surround
 from exudask.retina.frame import in_field
@@ -95,12 +102,6 @@ def stages(frames: da.Array) -> Stages[da.Array]:
     )
 
 
-def coarse_median(picture: Array, step: int) -> Array:
-    """The local median of a uint8 picture, at one in `step` of its pixels each way."""
-    small = cv2.resize(picture, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    return cv2.medianBlur(small, 21)
-
-
 def _without_rim(frame: Array) -> Array:
     window = np.ones((2 * _RIM + 1,) * 2, np.uint8)
     return cv2.erode(in_field(frame).view(np.uint8), window, borderValue=(0,)).view(bool)
@@ -117,11 +118,11 @@ def _green(frame: Array) -> Array:
 
 
 def _top_hat(green: Array) -> Array:
-    return cv2.morphologyEx(green, cv2.MORPH_TOPHAT, disc_kernel(_TOP_HAT_RADIUS))
+    return green - dilate_by_disc(erode_by_disc(green, _TOP_HAT_RADIUS), _TOP_HAT_RADIUS)
 
 
 def _close(enhanced: Array) -> Array:
-    return cv2.morphologyEx(enhanced, cv2.MORPH_CLOSE, disc_kernel(_CLOSING_RADIUS))
+    return erode_by_disc(dilate_by_disc(enhanced, _CLOSING_RADIUS), _CLOSING_RADIUS)
 
 
 def _unsharp(picture: Array, blurred: Array) -> Array:
@@ -137,12 +138,9 @@ def _otsu(values: Array) -> float:
 
 def _regions(variation: Array, searched: Array) -> Array:
     varied = (variation > _otsu(variation[::2, ::2][searched[::2, ::2]])) & searched
-    dilated = cv2.dilate(varied.view(np.uint8), disc_kernel(_DILATION_RADIUS))
+    dilated = dilate_by_disc(varied.view(np.uint8), _DILATION_RADIUS)
     # The flat middle of a plaque is a hole. So is the retina inside a ring of noise, but larger.
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(1 - dilated, connectivity=4)
-    is_region = stats[:, cv2.CC_STAT_AREA] < 0.01 * searched.size
-    is_region[0] = True
-    return np.asarray(is_region.take(labels.astype(np.int32, copy=False)))
+    return without_holes(dilated, 0.01 * searched.size)
 
 
 def _residue(enhanced: Array, regions: Array, searched: Array) -> Array:
@@ -168,7 +166,7 @@ def _grade(
     # a full one. The retina's own texture is a steadier measure.
     texture = np.median(enhanced[searched][::7]) if searched.any() else 0
     # A top-hat measures the strip between two vessels from their floors, so their depth comes off.
-    depth = cv2.subtract(cv2.resize(coarse_median(green, step=4), green.shape), green) * vessels
+    depth = cv2.subtract(cv2.resize(coarse_median(green, 4, 21), green.shape), green) * vessels
     nearby = cv2.blur(cv2.dilate(depth, np.ones((31, 31), np.uint8)), (9, 9))
     odds = (np.arange(256) / (1.2 * max(float(texture), 1))) ** 3
     grades = cv2.LUT(cv2.subtract(residue, nearby), (odds / (1 + odds)).astype(np.float32))
