@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.util import find_spec
@@ -162,15 +162,21 @@ def _dataset_folder(path: str | Path, study: Study) -> DatasetFolder:
     return DatasetFolder(path, study)
 
 
-def _run_with(store: str | Path, method: str | None, model: Model | Target, run: str | None) -> str:
+def _run_with(
+    store: str | Path, method: str | None, model: Model | str | Path, run: str | None
+) -> str:
     """The run that `screen --model` means, or else the only one with this model."""
-    from exudask.screening.run_choice import requested_method, run_of
+    from exudask.methods.registry import load_method, load_model
+    from exudask.screening.run_choice import run_of
 
-    loaded = requested_method(method, model, None, run)
-    assert loaded
-    plain, runs = run_of(loaded), all_runs(Snapshot.open(store))
-    names = [each.name for each in runs if each.name == plain.name]
-    names = names or [each.name for each in runs if each.model == plain.model]
+    if run is not None:
+        raise UsageError("--run fixes the model, so give it alone.")
+    loaded = load_model(model, method)
+    runs = all_runs(Snapshot.open(store))
+    names = [each.name for each in runs if each.model == loaded.digest]
+    with suppress(UsageError):  # A user's graph may not run without its settings.
+        if names[1:] and (plain := run_of(load_method(method, loaded)).name) in names:
+            return plain
     if not names:
         raise UsageError("No run of the store has this model: use `exudask screen --model` first.")
     if len(names) > 1:

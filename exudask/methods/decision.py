@@ -93,10 +93,14 @@ def decide(rule: Rule, findings: pa.Table, groups: pa.Array | None = None) -> pa
     # Clearing an eye takes a view of its macula, and a model that sees more than exudates.
     settled = judged & (refer | (graded & (rule.referral is not None)))
 
-    reasons = pc.make_struct(~examined | poor, ~judged, ~answered, ~macula, field_names=list("abcd"))
+    reasons = pc.make_struct(
+        ~examined | poor, ~judged, ~answered, ~macula, field_names=list("abcd")
+    )
     decided = {
         "status": pc.if_else(examined & ~judged, "ungradable", findings["status"]),
-        "reason": pc.case_when(reasons, findings["reason"], _NO_LESION, NEVER_CLEARS, NO_MACULA, ""),
+        "reason": pc.case_when(
+            reasons, findings["reason"], _NO_LESION, NEVER_CLEARS, NO_MACULA, ""
+        ),
         "score": pa.array(score, mask=~judged),
         "exudates_found": pa.array(found, mask=~(judged & answered)),
         "dme_grade": pa.array(grade, mask=~graded),

@@ -63,12 +63,20 @@ def load_method(
     settings: Mapping[str, Any] | None = None,
 ) -> Method[Any]:
     """A ready method. The model implies the method, and the method its bundled model."""
-    from exudask.models.model import Model, bundled
+    from exudask.models.model import bundled
 
     if model is None:
         kind = method_type(name or DEFAULT_METHOD)
         is_ours = kind.name in method_names()
         return kind(bundled(kind.name) if is_ours else kind.default_model(), settings)
+    loaded = load_model(model, name)
+    return method_type(loaded.method)(loaded, settings)
+
+
+def load_model(model: Model | str | Path, name: str | None = None) -> Model:
+    """A model file or an ONNX graph, which must be for the method `name` if that is given."""
+    from exudask.models.model import Model
+
     if not isinstance(model, Model) and str(model).lower().endswith(".onnx"):
         from exudask.models.onnx_file import read_onnx
 
@@ -76,7 +84,7 @@ def load_method(
     loaded = model if isinstance(model, Model) else Model.load(model)
     if name is not None and name != loaded.method:
         raise UsageError(f"The model is for the method {loaded.method}, not {name}.")
-    return method_type(loaded.method)(loaded, settings)
+    return loaded
 
 
 def _installed() -> EntryPoints:

@@ -113,7 +113,8 @@ def _cannot_continue(store: Snapshot, run: Run) -> str:
     lack = "" if has_method(run.method) else f"No installed package has the method {run.method}. "
     return (
         f"{lack}This exudask cannot continue the run {run.name}, which exudask {run.version} "
-        "began. Its results stay readable. To screen the store with today's model, run: "
+        "began. Its results stay readable. To keep a model or calibration of your own, screen "
+        "with its --model and --make-current. To screen the store with today's model, run: "
         f"exudask screen -o {location} --method {method} --make-current"
     )
 

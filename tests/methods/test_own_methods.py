@@ -154,3 +154,14 @@ def test_an_entry_point_must_lead_to_its_method(installed):
     for name, message in {"dim": "name = 'dim'", "lost": "nowhere", "x": "dim, lost"}.items():
         with pytest.raises(exudask.ExudaskError, match=message):
             load_method(name)
+
+
+def test_a_graph_names_its_run_without_its_settings(tmp_path):
+    path = graph(tmp_path / "mine.onnx", sigmoid=False, shape=("n", 3, "y", "x"))
+    photos, store = archive(tmp_path / "photos", 1), tmp_path / "store"
+    settings = {"logits": True, "side": 512}
+    exudask.screen(photos, store, model=path, settings=settings)
+    assert exudask.export(store, model=path, table=tmp_path / "t.csv").judged == 1
+    exudask.screen(None, store, model=path, settings=settings | {"threshold": 0.9})
+    with pytest.raises(exudask.UsageError, match="choose with --run"):
+        exudask.export(store, model=path, table=tmp_path / "t.csv")
