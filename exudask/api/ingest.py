@@ -20,7 +20,7 @@ from exudask.screening.details import Change
 from exudask.screening.inputs import Inputs, TableOptions
 from exudask.store.repair import repair
 from exudask.store.writer import Writer
-from exudask.study.catalogue import Catalogue
+from exudask.study.census import Census
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ class Summary:
     def of(
         cls, done: Done, writer: Writer, run: str | None, truth: TruthSummary | None = None
     ) -> Summary:
-        counts, catalogue = done.counts, done.catalogue or Catalogue(writer, run, brief=True)
+        counts, census = done.counts, done.census or Census(writer, run)
         if len(done.judged):
-            counts += Counter(catalogue.outcomes(done.judged))
-        status = status_in(catalogue)
+            counts += Counter(census.outcomes(done.judged))
+        status = status_in(census)
         return cls(
             status, **counts, passed_over=done.passed_over, truth=truth, changed=done.changed
         )

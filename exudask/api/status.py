@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-import pyarrow.compute as pc
-
 from exudask.errors import Damaged
 from exudask.execution.engine import Compute
 from exudask.execution.schedulers import open_engine
@@ -20,7 +18,7 @@ from exudask.store.root import LOG
 from exudask.store.runs import Run, all_runs, find_run
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
-from exudask.study.catalogue import Catalogue
+from exudask.study.census import Census
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def status(
     damaged = tuple(each.path for each in damage) if verify or repair else None
     try:
         chosen = find_run(snapshot, method=method, run=run)
-        counts = status_of(snapshot, chosen.name if chosen else None)
+        counts = status_in(Census(snapshot, chosen.name if chosen else None))
     except Damaged:
         if not damaged:
             raise
@@ -100,21 +98,15 @@ def status(
     return replace(counts, damaged=damaged, repaired=repaired)
 
 
-def status_of(store: Snapshot, run: str | None) -> Status:
-    return status_in(Catalogue(store, run, brief=True))
-
-
-def status_in(catalogue: Catalogue) -> Status:
-    store = catalogue.store
+def status_in(census: Census) -> Status:
+    store = census.store
     return Status(
         store.backend.url,
-        catalogue.run.name if catalogue.run else None,
+        census.run.name if census.run else None,
         store.state.current_run,
         tuple(all_runs(store)),
-        **catalogue.counts(),
-        labelled=pc.count(catalogue.truth["label"]).as_py(),
-        outlined=pc.count(catalogue.truth["length"]).as_py(),
-        listing_unfinished=catalogue.listing_unfinished,
+        **census.counts(),
+        listing_unfinished=census.listing_unfinished,
         damaged=None,
         repaired=(),
     )

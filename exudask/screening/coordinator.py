@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
+import numpy as np
 
+from exudask.arrays import Array
 from exudask.execution.engine import Engine
 from exudask.screening.backlog import batch_size
 from exudask.screening.batch_work import BatchWork, Outcome
@@ -23,10 +24,11 @@ from exudask.screening.triage import Triage
 from exudask.screening.unscreened import Unscreened
 from exudask.store import sections
 from exudask.store.batch import Row, Written
+from exudask.store.fingerprints import fingerprints
 from exudask.store.rewrite import Rewrite, merges
 from exudask.store.runs import Run
 from exudask.store.writer import Writer
-from exudask.study.catalogue import Catalogue
+from exudask.study.census import Census
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +48,15 @@ class Plan:
 
 @dataclass(frozen=True)
 class Done:
-    """How many files a job found ingested, failed, known or forgotten, and which ids it judged."""
+    """How many files a job found ingested, failed, known or forgotten, and what it judged."""
 
     counts: Counter[str]
-    judged: pa.ChunkedArray
+    #: The fingerprints of those ids.
+    judged: Array
     passed_over: Mapping[str, int]
     changed: tuple[Change, ...]
-    #: A brief one of the run as it is now, if the job happens to have made one.
-    catalogue: Catalogue | None
+    #: Of the run as it is now, if the job happens to have made one.
+    census: Census | None
 
 
 class Coordinator:
@@ -74,7 +77,7 @@ class Coordinator:
         forgotten = next(reversed(writer.state.in_section(sections.FORGOTTEN)), None)
         work = BatchWork(writer, writer.epoch, plan.run, [], [], forgotten, plan.header_ids)
         self._dispatcher = Dispatcher(engine, work, plan.timeout, self._finish)
-        self._judged: list[pa.Array] = []
+        self._judged = [np.empty(0, np.uint64)]
         self._sent = self._done = 0
         self._started, self._tidy = time.monotonic(), False
 
@@ -91,9 +94,9 @@ class Coordinator:
         finally:
             self._dispatcher.close(finished=self._idle)
         passed_over = dict(plan.inputs.passed_over) if plan.inputs else {}
-        judged = pa.chunked_array(self._judged, pa.string())
+        judged = np.concatenate(self._judged)
         changed = tuple(self._files.recorder.changes)
-        return Done(self._counts, judged, passed_over, changed, self._photos.catalogue)
+        return Done(self._counts, judged, passed_over, changed, self._photos.census)
 
     @property
     def _waiting(self) -> int:
@@ -154,7 +157,7 @@ class Coordinator:
             for page in table.take(bad).to_pylist() if bad else ():  # Of files that are stored.
                 log.warning("Failed: %r: %s", self._files.recorder.name_of(page), page["error"])
         else:
-            self._judged += table["photo_id"].chunks
+            self._judged.append(fingerprints(table["photo_id"]))
 
     def _tidy_up(self) -> None:
         if self._plan.only is None:
@@ -168,3 +171,5 @@ class Coordinator:
 
     def _merged(self, merge: Rewrite, result: Callable[[], Any]) -> None:
         self._writer.commit(result(), drop=merge.batches)
+        if sections.section_of(merge.batches[0]) == sections.PHOTOS:
+            self._triage.known.read_again()

@@ -58,6 +58,6 @@ class LeftOvers:
 
 def _damaged_files(known: KnownFiles) -> list[Row]:
     """Photographs that have lost their bytes are read again where they were last seen."""
-    lost = known.photos.filter((pc.field("error") == "") & pc.field("length").is_null())
-    photos = known.by_id(lost["photo_id"]).values()
+    lost = known.photos.filter(~pc.field("failed") & ~pc.field("has_bytes"))
+    photos = known.by_id(known.whole_rows(lost)["photo_id"]).values()
     return [queue_row(Found(photo["uri"], photo["source"], 0, "", 0, "")) for photo in photos]

@@ -31,7 +31,7 @@ class Recorder:
     def __init__(self, writer: Writer, triage: Triage, counts: Counter[str]) -> None:
         self._writer, self._triage, self._counts = writer, triage, counts
         known = triage.known
-        self._hides_names = is_pseudonymised(writer, known.photos, known.sightings)
+        self._hides_names = known.has_pseudonyms or is_pseudonymised(writer, known.sightings)
         self._rows: defaultdict[str, list[Row]] = defaultdict(list)
         self.changes: list[Change] = []
 

@@ -121,12 +121,13 @@ def seal(backend: Backend, path: str, table: pa.Table) -> None:
 def _write_parquet(backend: Backend, path: str, table: pa.Table) -> None:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd", write_statistics=False)
-    _write_bytes(backend, path, sink.getvalue())
+    # A table is only ever read whole, so small chunks would only slow that.
+    _write_bytes(backend, path, sink.getvalue(), _CHUNK_BYTES * _CHUNKS_PER_SHARD)
 
 
-def _write_bytes(backend: Backend, path: str, data: Any) -> None:
+def _write_bytes(backend: Backend, path: str, data: Any, most: int = _CHUNK_BYTES) -> None:
     # Chunks are padded to one size, so that size is chosen to divide the data almost evenly.
-    chunks = -(-len(data) // _CHUNK_BYTES)
+    chunks = -(-len(data) // most)
     _GrowingArray(backend, path, -(-len(data) // chunks), chunks).append(data)
 
 

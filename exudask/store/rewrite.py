@@ -12,7 +12,7 @@ from exudask.store.batch import BatchWriter, Row, Written
 from exudask.store.maps import pack_maps
 from exudask.store.snapshot import Snapshot
 
-MAX_ROWS = 256
+MAX_ROWS = 512
 MAX_BYTES = 512 * 2**20
 _CROWD = 16
 

@@ -1,8 +1,11 @@
 """What a store has committed. Reading takes no lock, and works while a job writes."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +18,15 @@ from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.backend import Backend
 from exudask.store.batch import Row
+from exudask.store.fingerprints import fingerprints
 from exudask.store.log import read_state
 from exudask.store.reader import BatchReader
 from exudask.store.root import check_store
 from exudask.store.state import State
+
+#: Gives what to keep of the rows of one batch or index, named by its path, so that the rest need
+#: never be in memory at once. It keeps every row, with a key in the first column.
+type Digest = Callable[[pa.Table, str], pa.Table]
 
 
 class Snapshot:
@@ -41,32 +49,48 @@ class Snapshot:
     def state(self) -> State:
         return read_state(self.backend)
 
-    def table(self, section: str, only: Sequence[str] = ()) -> pa.Table:
+    def table(
+        self, section: str, only: Sequence[str] = (), digest: Digest | None = None
+    ) -> pa.Table:
         """The rows that count in a section, in the order of their commits.
 
-        With `only`, they have just those columns, beside their key and batch.
+        With `only`, they have just those columns, beside their key.
         """
         while True:
             try:
-                return last_of_each_key(self.all_rows(section, only))
+                return last_of_each_key(self.all_rows(section, only, digest))
             except Damaged:
                 if not self._catch_up():
                     raise
 
-    def all_rows(self, section: str, only: Sequence[str] = ()) -> pa.Table:
+    def all_rows(
+        self, section: str, only: Sequence[str] = (), digest: Digest | None = None
+    ) -> pa.Table:
         """Every row of a section's batches, superseded ones included."""
-        batches = self.state.in_section(section)
-        sources = dict.fromkeys(entry.index or path for path, entry in batches.items())
-        columns = [sections.schema(section).names[0], *only, "batch"] if only else []
-        read = partial(self.reader.rows, section=section, only=columns)
+        columns = [*dict.fromkeys([sections.schema(section).names[0], *only])] if only else []
+        keep = digest or (lambda rows, part: rows)
+        # A part is a batch, or an index, which holds its batches' rows in their order.
+        batches, starts = self.state.in_section(section), []
+        sizes: Counter[str] = Counter()
+        for path, entry in batches.items():
+            part = entry.index or path
+            starts.append((part, sizes[part], entry.rows))
+            sizes[part] += entry.rows
+        if not batches:
+            nothing = sections.schema(section).empty_table()
+            return keep(nothing.select(columns) if only else nothing, "")
+
+        def read(part: str) -> pa.Table:
+            return keep(self.reader.rows(part, section, columns), part)
+
         with ThreadPoolExecutor(4) as threads:
-            tables = list(threads.map(read, sources))
-        if not tables:
-            return sections.schema(section).empty_table()
-        rows = pa.concat_tables(tables)
-        position = pc.index_in(rows["batch"], pa.array(list(batches))).to_numpy()
-        in_order = (position[1:] >= position[:-1]).all()
-        return rows if in_order else rows.take(np.argsort(position, kind="stable"))
+            tables = dict(zip(sizes, threads.map(read, sizes), strict=True))
+        stretches = [(part, list(run)) for part, run in groupby(starts, itemgetter(0))]
+        if len(stretches) == len(tables):
+            return pa.concat_tables(tables.values())
+        return pa.concat_tables(
+            tables[part].slice(run[0][1], sum(rows for *_, rows in run)) for part, run in stretches
+        )
 
     def blob(self, row: Row) -> bytes:
         """A photograph's, mask's or model's file."""
@@ -117,24 +141,16 @@ def _snapshot_of(backend: Backend) -> Snapshot:
 def last_of_each_key(table: pa.Table) -> pa.Table:
     """The last row with each value in the first column. The rows keep their order."""
     # Few keys repeat, and sorting numbers finds those far sooner than grouping all of the text.
-    prints = _fingerprints(table.column(0))
+    keys = table.column(0)
+    is_text = pa.types.is_string(keys.type)
+    prints = fingerprints(keys) if is_text else np.asarray(pc.fill_null(keys, 0))
     ordered = np.sort(prints)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
         return table
     rows = np.flatnonzero(pc.is_in(pa.array(prints), pa.array(repeated)))
-    alike = pa.table({"key": table.column(0).take(rows), "row": rows})
+    alike = pa.table({"key": keys.take(rows), "row": rows})
     keep = np.ones(table.num_rows, bool)
     keep[rows] = False
     keep[alike.group_by("key", use_threads=False).aggregate([("row", "max")])["row_max"]] = True
     return table.filter(keep)
-
-
-def _fingerprints(keys: pa.ChunkedArray) -> Array:
-    """Equal keys get equal numbers, and others seldom do."""
-    if not pa.types.is_string(keys.type):
-        return np.asarray(pc.fill_null(keys, 0))
-    padded = pc.ascii_lpad(pc.fill_null(keys, ""), 16).cast(pa.binary())
-    tails = pc.binary_slice(padded, -16).cast(pa.binary(16)).combine_chunks()
-    words = np.frombuffer(tails.buffers()[1] or b"", np.uint64, 2 * len(tails))
-    return np.asarray(words[::2] * np.uint64(0x9E3779B97F4A7C15) + words[1::2])

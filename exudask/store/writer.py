@@ -84,7 +84,7 @@ class Writer(Snapshot):
             return
         self._ensure_groups(*map(sections.section_of, added))
         self._append(add=self.state.placed(added, dropped), drop=dropped, set=settings)
-        self._unindexed |= {batch.path: batch.table for batch in add}
+        self._unindexed |= {b.path: b.table for b in add if not b.path.startswith(sections.QUEUE)}
         for path in dropped:
             self._unindexed.pop(path, None)
             self.backend.delete(path)

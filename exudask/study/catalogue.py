@@ -46,28 +46,24 @@ class Catalogue:
         run: str | None,
         *,
         photos: pa.Table | None = None,
-        brief: bool = False,
         marks: bool = True,
         patient_column: str | None = None,
     ) -> None:
-        """`brief` reads only what `status` and `counts` need. `photos` are its `live_photos`.
+        """`photos` are the store's `live_photos`, if the caller has them.
 
         Without `marks`, the labels are the stored ones alone, and none comes from readers' marks.
         `patient_column` is the column that fills the table's `patient`.
         """
-        self.store, self._brief, self._marks = store, brief, marks
+        self.store, self._marks = store, marks
         self._patient_column = patient_column
         self.run = find_run(store, run=run) if run else None
         self.listing_unfinished = store.state.listing_unfinished
         # The queue first: if a writer moves on meanwhile, its files turn up among the photographs.
         queue = store.table(sections.QUEUE)
         self._sightings = store.table(sections.SIGHTINGS)
-        needed = ("key", "error", "replaced") if brief else ()
-        self._photos = live_photos(store, needed) if photos is None else photos
+        self._photos = live_photos(store) if photos is None else photos
         self.unread = unread_files(queue, self._photos, self._sightings)
-        self.is_pseudonymised = not brief and is_pseudonymised(
-            store, queue, self._photos, self._sightings
-        )
+        self.is_pseudonymised = is_pseudonymised(store, queue, self._photos, self._sightings)
         if self.is_pseudonymised:
             self.unread = with_stand_ins(self.unread)
 
@@ -80,9 +76,10 @@ class Catalogue:
     @cached_property
     def results(self) -> pa.Table:
         """Aligned with `photos`, as `truth` is."""
-        return self._results(("status", "exudates_found") if self._brief else ())
+        return self.some_results(())
 
-    def _results(self, only: Sequence[str]) -> pa.Table:
+    def some_results(self, only: Sequence[str]) -> pa.Table:
+        """`results`, with at least `only` these columns."""
         ids, groups = self._photos["photo_id"], None
         if self.run and self.run.rule and (by := self.run.rule.by):
             given = Catalogue(self.store, None).table
@@ -109,32 +106,13 @@ class Catalogue:
     def status(self) -> pa.ChunkedArray:
         return statuses(self._photos, self.results)
 
-    def counts(self) -> dict[str, int]:
-        counts = _tally(self.status)
-        counts["pending"] += self.unread.num_rows
-        for name, column in {"flagged": "exudates_found", "referred": "referral_suggested"}.items():
-            counts[name] = pc.sum(self.results[column], min_count=0).as_py()
-        counts["undecided"] = counts["ok"] - pc.count(self.results["exudates_found"]).as_py()
-        return counts
-
-    def outcomes(self, photo_ids: pa.ChunkedArray) -> dict[str, int]:
-        """How many of these photographs were screened, and were flagged, ungradable or failed."""
-        results = self.results.filter(pc.is_in(self._photos["photo_id"], photo_ids))
-        statuses = _tally(results["status"])
-        return {
-            "screened": statuses["ok"] + statuses["ungradable"],
-            "flagged": pc.sum(results["exudates_found"], min_count=0).as_py(),
-            "ungradable": statuses["ungradable"],
-            "failed": statuses["failed"],
-        }
-
     @cached_property
     def table(self) -> pd.DataFrame:
         """The table that users get, sorted by source. Its index is the position in `photos`."""
         run, ids = self.run.name if self.run else None, self._photos["photo_id"]
         table = results_table(
             self.photos,
-            self._results(sorted(FOUND_COLUMNS)),  # `results` has more, and stays in memory.
+            self.some_results(sorted(FOUND_COLUMNS)),  # `results` has more, and stays in memory.
             self.truth,
             self.unread,
             run,
@@ -175,10 +153,3 @@ class Catalogue:
 def _rows_at(table: pa.Table, places: Array) -> pa.Table:
     """`take` first joins a table's chunks, which for one row of a million takes seconds."""
     return table.slice(places[0], 1) if len(places) == 1 else table.take(places)
-
-
-def _tally(statuses: pa.ChunkedArray) -> dict[str, int]:
-    counts = dict.fromkeys(("ok", "ungradable", "failed", "pending"), 0)
-    return counts | {
-        each["values"]: each["counts"] for each in pc.value_counts(statuses).to_pylist()
-    }

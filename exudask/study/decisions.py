@@ -25,14 +25,18 @@ def run_results(
 
     `groups` is each photograph's text in the column that the run is calibrated by.
     """
-    if run and run.rule:
-        needed = only and list(dict.fromkeys([*GROUNDS, *_among(only, run.section)]))
-        findings = aligned(store.table(run.section, needed), photo_ids)
-        return decide(run.rule, findings, groups)
+    return decided(run, aligned(store.table(*needed_for(run, only)), photo_ids), groups)
+
+
+def needed_for(run: Run | None, only: Sequence[str]) -> tuple[str, list[str]]:
+    """The section and the columns from which `only` these results follow, or all of them."""
     section = run.section if run else f"{sections.RUNS}/"
-    stored = store.table(section, _among(only, section))
-    return sections.in_schema(aligned(stored, photo_ids), pa.schema([*stored.schema, *_DECIDED]))
+    wanted = {*only, *GROUNDS} if only and run and run.rule else set(only)
+    return section, [name for name in sections.schema(section).names if name in wanted]
 
 
-def _among(names: Sequence[str], section: str) -> list[str]:
-    return [name for name in sections.schema(section).names if name in names]
+def decided(run: Run | None, stored: pa.Table, groups: pa.Array | None = None) -> pa.Table:
+    """Some stored rows of a run as users see them. Those of format 1 hold their decisions."""
+    if run and run.rule:
+        return decide(run.rule, stored, groups)
+    return sections.in_schema(stored, pa.schema([*stored.schema, *_DECIDED]))
