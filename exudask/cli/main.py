@@ -1,5 +1,6 @@
 """The entry point: it turns every expected error into one sentence and an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -43,4 +44,6 @@ def main() -> None:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     # Batch systems and containers stop a job with SIGTERM.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # Collecting the libraries' objects on the way out takes a third of a second.
+    sys.exit(code)

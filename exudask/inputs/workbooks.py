@@ -7,13 +7,13 @@ from functools import cache
 from typing import Any
 from zipfile import ZipFile
 
-import openpyxl
-
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|([0#])|\[[^]]*\]|(.)')
 
 
 def read_sheets(data: bytes) -> list[list[list[object]]]:
     """Each visible sheet's rows of values, from its first line on."""
+    import openpyxl  # Slow to import, and seldom needed.
+
     with ZipFile(io.BytesIO(data)) as archive:
         parts = (name for name in archive.namelist() if name.endswith(".xml"))
         has_merged = any(b"mergeCell " in archive.read(name) for name in parts)

@@ -120,7 +120,7 @@ def seal(backend: Backend, path: str, table: pa.Table) -> None:
 
 def _write_parquet(backend: Backend, path: str, table: pa.Table) -> None:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", write_statistics=False)
+    pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_statistics=False)
     # A table is only ever read whole, so small chunks would only slow that.
     _write_bytes(backend, path, sink.getvalue(), _CHUNK_BYTES * _CHUNKS_PER_SHARD)
 
