@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from exudask.screening.backlog import batch_size
@@ -22,7 +24,7 @@ def test_batches_start_and_end_short_and_few_are_small(total, slots, seconds_eac
     assert given[:slots] == [1] * slots
     assert max(given) <= full
     assert given[-1] <= 2 or given[-1] * seconds_each <= 0.5
-    assert sum(size < full for size in given) <= 16 * slots
+    assert sum(size < full for size in given) <= 2 * math.log2(MAX_ROWS) * slots
 
 
 def test_two_workers_share_a_handful_of_photographs():
