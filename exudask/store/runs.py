@@ -42,7 +42,7 @@ class Run:
     findings: str | None = None
     rule: Rule | None = None
     lesion_types: tuple[str, ...] = (EXUDATES,)
-    #: The name of a run of format 1 whose settings were lost with the log.
+    #: The name in the store, which holds even if a later release would hash its rule otherwise.
     known_as: str | None = None
 
     @cached_property
@@ -84,7 +84,8 @@ def hashed_name(method: str, *decisive: Any) -> str:
 
 
 def all_runs(store: Snapshot) -> list[Run]:
-    return [msgspec.convert(described, Run) for described in store.state.runs.values()]
+    runs = store.state.runs
+    return [msgspec.convert({**runs[name], "known_as": name}, Run) for name in runs]
 
 
 def find_run(store: Snapshot, *, method: str | None = None, run: str | None = None) -> Run | None:

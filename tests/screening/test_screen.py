@@ -151,6 +151,12 @@ def test_a_run_that_this_version_cannot_continue_stops_the_job(tmp_path, monkeyp
     assert rows(tmp_path / "s")["status"].tolist() == ["ok"]
 
 
+def test_a_run_stays_readable_when_a_release_would_name_it_otherwise(tmp_path, monkeypatch):
+    run = screen(archive(tmp_path / "in", 1), tmp_path / "s").status.run
+    monkeypatch.setattr("exudask.store.runs.hashed_name", lambda *_: "probe-renamed")
+    assert rows(tmp_path / "s")[["run", "status"]].values.tolist() == [[run, "ok"]]
+
+
 def test_a_store_inside_its_input_is_not_read_and_neither_are_exports(tmp_path):
     folder = archive(tmp_path / "in", 1)
     screen(folder, folder / "s")

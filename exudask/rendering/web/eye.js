@@ -137,7 +137,7 @@ function factsOf(row) {
   const facts = [
     ["Referral score", measure.referral_score(row)],
     ["Exudate score", measure.score(row)],
-    ["Grade", measure.dme_grade(row)],
+    ["Oedema grade", measure.dme_grade(row)],
     ["Exudate area", measure.exudate_area_da(row)],
     ["Nearest to fovea", measure.nearest_exudate_dd(row)],
     ["Quality", measure.quality_score(row)],
