@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 from exudask.arrays import Array
 from exudask.errors import UsageError
 from exudask.lesion_types import COUNT_COLUMNS, LEVEL_COLUMNS
-from exudask.methods.base import Method
 from exudask.models.model import Calibration
 from exudask.retina.quality import GOOD_ENOUGH
+
+if TYPE_CHECKING:
+    from exudask.methods.base import Method
 
 #: A poor photograph is still flagged from this score up.
 PLAIN_SCORE = 0.9

@@ -110,7 +110,7 @@ class _Summary:
                 _ABSENT: photographs == 0,
                 "photographs are pending": groups.any(exudates.held),
                 NEVER_CLEARS: groups.any(undecided),
-                "which eye it is, is not known": side == UNSIDED,
+                "nothing tells which eye it is": side == UNSIDED,
                 "undated photographs cannot clear it": groups.any(groups.stray),
                 "a photograph that may be of either eye is not clear": of_eyes[0].seen,
                 "no gradable view of the macula": ~groups.any(exudates.seen),

@@ -42,7 +42,7 @@ def visit_pairs(table: pd.DataFrame, chosen: pd.Index) -> pd.DataFrame:
         pairs[f"{prefix}source"] = photos["source"].where(rows >= 0, "")
         why = photos["misfiled"].where(photos["status"] == "ok", photos["reason"])
         why = why.mask(photos["status"] == "pending", "not screened yet")
-        why = why.mask((why == "") & (side == UNSIDED), "which eye it is, is not known")
+        why = why.mask((why == "") & (side == UNSIDED), "nothing tells which eye it is")
         why = why.mask(then["date"].isna(), "it has no date")
         why = why.mask(rows < 0, "no photograph is known to be of this eye")
         said = f"{words} visit: " + why

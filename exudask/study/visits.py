@@ -26,7 +26,7 @@ class Visits:
         if len(table) and nobody.all():
             raise UsageError(
                 "A summary by eye or visit needs the columns patient and eye, from a table of "
-                "paths. If another column names the patient, give it with --patient-column."
+                "paths or --header-ids. If another column names the patient, give --patient-column."
             )
         check_dates(table)
         # A photograph of nobody in particular must not be pooled with others like it.
