@@ -9,8 +9,8 @@ from exudask.models.model import Model
 from recipes.common import bundle, training_store
 
 
-def main(method: str, sensitivity: float = 0.9) -> None:
-    """At the usual sensitivity of 0.95, many more eyes without exudates are flagged."""
+def main(method: str, sensitivity: float = 0.97) -> None:
+    """Above the usual sensitivity of 0.95, since imitations of other cameras lose some of it."""
     parser = argparse.ArgumentParser(description=f"Fit the bundled model of {method}.")
     parser.add_argument("data", type=Path, help="the folder that holds idrid/")
     parser.add_argument("--workers", type=int)

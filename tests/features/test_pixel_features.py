@@ -84,7 +84,8 @@ def test_decorrelation_stretch_of_grey_is_finite():
 
 def test_laws_energy_is_the_papers_sum_of_responses():
     grey = random_bytes(32, 40)
-    maps = dict(zip(laws.NAMES, laws.laws_energy(grey), strict=True))
+    padded = np.pad(grey, laws.MARGIN, "symmetric")
+    maps = dict(zip(laws.NAMES, laws.laws_energy(padded), strict=True))
     assert len(maps) == 25
     for name, energy in maps.items():
         mask = np.outer(laws.VECTORS[name[:2]], laws.VECTORS[name[2:]])

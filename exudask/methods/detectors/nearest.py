@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-import dask.array as da
-
+from exudask.arrays import Array
+from exudask.features.stack import computed, stack_of
 from exudask.methods.pixels.classifier import PixelClassifier
 from exudask.methods.pixels.edge_features import SIDE, EdgeSettings, edge_features
 from exudask.methods.pixels.learners import Neighbour, NeighbourSettings
+from exudask.methods.pixels.tiles import Features, whole
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,15 @@ class NearestMethod(PixelClassifier[NearestSettings]):
     peak_pixels = 72
     settings_type = NearestSettings
 
-    def planes(self, frames: da.Array) -> tuple[da.Array, da.Array]:
-        found = edge_features(frames, self.settings)
-        return found.planes, found.searched
+    def features(self, frame: Array) -> Features:
+        found = edge_features(stack_of(frame), self.settings)
+        planes, searched = computed(found.planes, found.searched)
+        return Features(searched, iter([(whole(searched), planes)]))
+
+    @property
+    def clears(self) -> bool:
+        """On other cameras its map alone is no better than chance."""
+        return self.weighs_spots
 
     @property
     def learner(self) -> Neighbour:

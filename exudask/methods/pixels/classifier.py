@@ -1,31 +1,28 @@
 """The pixel classifier that `fsvm`, `svm`, `logistic` and `nearest` share.
 
 A logistic regression scores every pixel. Those that it cannot dismiss go on to the method's own
-learner, whose margin is turned into log-odds by Platt's scaling.
+learner, whose margin is turned into log-odds by Platt's scaling. The map gives the outlines, and
+is weighed with the photograph's spots for the score.
 """
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import dask.array as da
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.features.stack import computed, per_image, stack_of
+from exudask.features.stack import per_image
 from exudask.methods.abilities import TrainableMethod
 from exudask.methods.base import Prediction
-from exudask.methods.pixels.two_stages import Arrays, Learner, first_odds, scaled, sigmoid
+from exudask.methods.pixels.cascade import classify
+from exudask.methods.pixels.evidence import clutter, spot_evidence, weighed
+from exudask.methods.pixels.rounding import rounded_levels
+from exudask.methods.pixels.tiles import Features, joined
+from exudask.methods.pixels.two_stages import Learner, first_odds, sigmoid
 from exudask.methods.training import Cohort
 from exudask.models.model import Model
-
-# Bounds the copy of the features that a learner is given.
-_PIXELS_AT_ONCE = 1 << 15
-#: Pixels of these probabilities are clutter: sheen, texture and noise that half look like exudate.
-_CLUTTER = (0.005, 0.1)
-_USUAL_CLUTTER = 10_000
 
 
 @dataclass(frozen=True)
@@ -42,11 +39,12 @@ class PixelStages:
 
 
 class PixelClassifier[SettingsT](TrainableMethod[SettingsT]):
+    revision = 2
     floor: ClassVar[float] = 1e-4
+    keeps_graph = True
 
     @abstractmethod
-    def planes(self, frames: da.Array) -> tuple[da.Array, da.Array]:
-        """Lazy (image, feature, y, x) float32 features, and the (image, y, x) pixels to judge."""
+    def features(self, frame: Array) -> Features: ...
 
     @property
     def learner(self) -> Learner | None:
@@ -57,20 +55,34 @@ class PixelClassifier[SettingsT](TrainableMethod[SettingsT]):
         """Whether features are scaled over the training set, or come scaled already."""
         return True
 
+    @property
+    def weighs_spots(self) -> bool:
+        """A model of format 1 was calibrated on its map alone."""
+        return "spots_weight" in self.model.parameters
+
     def predict(self, frames: da.Array) -> Prediction:
         self.check_settings()
-        # One photograph's planes take up to 250 MB, so a task never holds more.
-        planes, searched = self.planes(frames.rechunk({0: 1}))
-        classify = partial(_probability, self.model.arrays, self.learner)
-        maps = per_image(classify, planes, searched, dtype=np.float32, shape=frames.shape[1:3])
-        return Prediction(maps.rechunk({0: frames.chunks[0]}))
+        maps = per_image(self.probability, frames, dtype=np.float32)
+        return Prediction(maps, per_image(self._whole_evidence, frames, maps, dtype=float, shape=()))
+
+    def probability(self, frame: Array) -> Array:
+        lattice = self.model.parameters.get("lattice")
+        return classify(self.model.arrays, self.learner, self.features(frame), lattice)
 
     def evidence(self, probability: Array) -> float:
-        """A peak counts for less in a cluttered map, where chance alone makes high ones."""
-        clutter = np.count_nonzero((probability > _CLUTTER[0]) & (probability < _CLUTTER[1]))
-        excess = math.log((clutter + 100) / _USUAL_CLUTTER)
+        """The map's own part of the evidence."""
         weight: float = self.model.parameters.get("clutter_weight", 0)
-        return super().evidence(probability) - weight * excess
+        candidates = probability[probability >= self.floor]
+        return super().evidence(candidates) - weight * clutter(candidates)
+
+    def _whole_evidence(self, frame: Array, probability: Array) -> float:
+        of_map = self.evidence(probability)
+        if not self.weighs_spots:
+            return of_map
+        return weighed(self.model.parameters, of_map, spot_evidence(frame, probability > 0))
+
+    def quantise(self, probability: Array) -> Array:
+        return rounded_levels(probability, self.floor)
 
     def fit(self, cohort: Cohort) -> Model:
         from exudask.methods.pixels.fitting import fit_pixel_classifier
@@ -79,29 +91,17 @@ class PixelClassifier[SettingsT](TrainableMethod[SettingsT]):
         return fit_pixel_classifier(type(self)(Model(self.name), self.chosen_settings), cohort)
 
     def frame_planes(self, frame: Array) -> tuple[Array, Array]:
-        """`planes` of one frame, computed in this thread."""
-        planes, searched = computed(*self.planes(stack_of(frame)))
-        return planes, searched
+        """One frame's (feature, y, x) float32 features, and the (y, x) pixels to judge."""
+        features = self.features(frame)
+        return joined(features), features.searched
 
     def stages(self, frame: Array) -> PixelStages:
         self.check_settings()
         arrays, (planes, searched) = self.model.arrays, self.frame_planes(frame)
         odds = first_odds(arrays, planes)
-        final = _probability(arrays, self.learner, planes, searched)
+        final = self.probability(frame)
         passed = searched & (odds > arrays["gate"])
         return PixelStages(planes, searched, sigmoid(odds) * searched, passed, final)
 
     def is_fixed_by_training(self, setting: str) -> bool:
         return True
-
-
-def _probability(arrays: Arrays, learner: Learner | None, planes: Array, searched: Array) -> Array:
-    odds = first_odds(arrays, planes)
-    if learner is not None:
-        passed = np.flatnonzero(searched & (odds > arrays["gate"]))
-        slope, intercept = arrays["platt"]
-        for start in range(0, len(passed), _PIXELS_AT_ONCE):
-            pixels = passed[start : start + _PIXELS_AT_ONCE]
-            samples = scaled(arrays, planes.reshape(len(planes), -1).take(pixels, axis=1).T)
-            odds.ravel()[pixels] = slope * learner.margins(arrays, samples) + intercept
-    return np.asarray(sigmoid(odds) * searched)

@@ -11,6 +11,7 @@ from sklearn.metrics import average_precision_score
 
 from exudask.arrays import Array
 from exudask.errors import UsageError
+from exudask.methods.pixels.evidence import WEIGHTS
 from exudask.methods.pixels.sampling import Sample, draw, join, some_outlined, thin
 from exudask.methods.pixels.two_stages import Arrays, Learner, Trainable, first_odds, scaled
 from exudask.methods.training import Cohort, split_folds
@@ -22,8 +23,8 @@ _SCOUTED_PHOTOGRAPHS = 24
 # The share of the background that the first stage lets through.
 _PASSED = 0.1
 _LEARNER_EXUDATE_SHARE = 0.15
-# Chosen on IDRiD's held-out folds, where 0.5 to 1 do about as well. A model keeps its own.
-_CLUTTER_WEIGHT = 0.75
+# About as many of the lattice's pixels as pass in a usual photograph.
+_LATTICE = 32_000
 _TOO_FEW = (
     "Training needs exudates, outlined away from the optic disc, "
     "in photographs of at least two patients."
@@ -63,7 +64,9 @@ def fit_pixel_classifier(method: Trainable, cohort: Cohort) -> Model:
         splits = cohort.map(partial(_split, method, cohort.seed), [(sample, rows) for rows in held])
         fitted, parameters, report = _search(method.learner, cohort, splits)
         summary += "\n" + report
-    parameters = parameters | {"clutter_weight": _CLUTTER_WEIGHT}
+    parameters = parameters | WEIGHTS
+    if method.learner is None or method.learner.settings.first_stage:
+        parameters["lattice"] = _LATTICE
     *fold_models, final = (
         Model(method.name, arrays, parameters, method.chosen_settings, summary=summary)
         for arrays in fitted

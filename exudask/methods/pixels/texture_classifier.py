@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import dask.array as da
-
+from exudask.arrays import Array
 from exudask.methods.pixels.classifier import PixelClassifier
 from exudask.methods.pixels.learners import KernelSettings, SupportVectorLearner
 from exudask.methods.pixels.texture_features import SIDE, TextureSettings, texture_features
+from exudask.methods.pixels.tiles import Features
 
 
 class TextureClassifier[SettingsT: TextureSettings](PixelClassifier[SettingsT]):
     side = SIDE
 
-    def planes(self, frames: da.Array) -> tuple[da.Array, da.Array]:
-        return texture_features(frames, self.settings)
+    def features(self, frame: Array) -> Features:
+        return texture_features(frame, self.settings)
 
     @property
     def standardise(self) -> bool:

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import cv2
-import dask.array as da
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.features import colour, laws, local
-from exudask.features.stack import per_image
+from exudask.features import colour, laws
+from exudask.methods.pixels.tiles import Features, Window, whole, windows_over
 from exudask.retina.background import PLAIN, fill_surround, flatten
 from exudask.retina.frame import in_field
 from exudask.retina.hough_disc import hough_disc_mask
@@ -27,6 +25,7 @@ _CONTEXT = (
 )
 # The energy of rounding noise: it keeps the logarithm of a flat patch finite.
 _LEAST_ENERGY = 50
+_LEVELS = np.arange(256, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -44,58 +43,70 @@ class TextureSettings:
         return _PAPER + _CONTEXT if self.context else _PAPER
 
 
-def texture_features(frames: da.Array, settings: TextureSettings) -> tuple[da.Array, da.Array]:
-    """Lazy (image, feature, y, x) float32 planes, and the field without the disc, (image, y, x)."""
-    prepare = flatten if settings.colours == "flattened" else fill_surround
-    rgb = per_image(prepare, frames, dtype=np.uint8, shape=frames.shape[1:])
-    searched = in_field(frames) & ~per_image(hough_disc_mask, frames, dtype=bool)
-    means = [local.local_mean(rgb[..., 1], size) for size in _MEAN_WINDOWS if settings.context]
-    shape = (len(settings.names), *frames.shape[1:3])
-    planes = per_image(
-        partial(_planes, settings), rgb, searched, *means, dtype=np.float32, shape=shape
-    )
-    return planes, searched
+def texture_features(frame: Array, settings: TextureSettings) -> Features:
+    rgb = flatten(frame) if settings.colours == "flattened" else fill_surround(frame)
+    searched = in_field(frame) & ~hough_disc_mask(frame)
+    # A photograph's own scaling needs all of its pixels at once.
+    windows = windows_over(searched) if settings.scaling == "training" else [whole(searched)]
+    return Features(searched, _tiles(rgb, searched, windows, settings))
 
 
-def _planes(settings: TextureSettings, rgb: Array, searched: Array, *means: Array) -> Array:
-    planes = np.empty((len(settings.names), *searched.shape), np.float32)
-    planes[0], planes[1], planes[2], planes[3] = colour.opponent_colours(rgb)
+def _tiles(
+    rgb: Array, searched: Array, windows: list[Window], settings: TextureSettings
+) -> Iterator[tuple[Window, Array]]:
     green = cv2.extractChannel(rgb, 1)
     equalised = colour.clahe(green) if settings.equalise == "clahe" else cv2.equalizeHist(green)
-    energies = laws.laws_energy(equalised, out=planes[4 : len(_PAPER)])
-    if settings.context:
-        for plane, values in zip(planes[len(_PAPER) :], _context(green, means), strict=True):
-            plane[:] = values
-    if settings.scaling == "training":
-        for energy in energies:
-            np.log(np.add(energy, _LEAST_ENERGY, out=energy), out=energy)
-    else:
-        for plane in planes:
-            lowest, highest, _, _ = cv2.minMaxLoc(plane, searched.view(np.uint8))
-            plane[:] = (plane - lowest) / (highest - lowest or 1)
-    return planes
+    padded = np.pad(equalised, laws.MARGIN, "symmetric")
+    context = _Context(green) if settings.context else None
+    for window in windows:
+        planes = np.empty((len(settings.names), *green[window].shape), np.float32)
+        planes[0], planes[1], planes[2], planes[3] = colour.opponent_colours(rgb[window])
+        around = tuple(slice(part.start, part.stop + 2 * laws.MARGIN) for part in window)
+        energies = laws.laws_energy(padded[around], out=planes[4 : len(_PAPER)])
+        if context:
+            for plane, values in zip(planes[len(_PAPER) :], context.of(window), strict=True):
+                plane[:] = values
+        if settings.scaling == "training":
+            for energy in energies:
+                cv2.log(np.add(energy, _LEAST_ENERGY, out=energy), energy)
+        else:
+            for plane in planes:
+                lowest, highest, _, _ = cv2.minMaxLoc(plane, searched[window].view(np.uint8))
+                plane[:] = (plane - lowest) / (highest - lowest or 1)
+        yield window, planes
 
 
-def _context(green: Array, means: tuple[Array, ...]) -> Iterator[Array]:
+class _Context:
     """What energies cannot tell: whether a detail is bright or dark, and what lies round it."""
-    for mean in means:
-        yield _compress(green - mean)
-    smooth = cv2.blur(green, (3, 3))
-    yield _compress(cv2.dilate(smooth, _square(9)) - np.float32(PLAIN[1]))
-    yield _compress(cv2.erode(smooth, _square(15)) - np.float32(PLAIN[1]))
-    small, large = (
-        cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _square(size)).astype(np.float32)
-        for size in (11, 41)
-    )
-    yield np.log(small + 2)
-    yield np.log(large + 2)
-    yield np.log(cv2.blur(small, (61, 61)) + 0.3)
-    yield np.log(cv2.blur(small * small, (61, 61)) + 0.3)
+
+    def __init__(self, green: Array) -> None:
+        self._green, smooth = green, cv2.blur(green, (3, 3))
+        self._means = [
+            cv2.boxFilter(green, cv2.CV_32F, (size, size), borderType=cv2.BORDER_REFLECT)
+            for size in _MEAN_WINDOWS
+        ]
+        self._extremes = cv2.dilate(smooth, _square(9)), cv2.erode(smooth, _square(15))
+        self._top_hats = [cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _square(n)) for n in (11, 41)]
+        self._regional = [
+            average(self._top_hats[0], cv2.CV_32F, (61, 61))
+            for average in (cv2.boxFilter, cv2.sqrBoxFilter)
+        ]
+
+    def of(self, window: Window) -> Iterator[Array]:
+        green = self._green[window].astype(np.float32)
+        for mean in self._means:
+            yield _compress(green - mean[window])
+        for extreme in self._extremes:
+            yield cv2.LUT(extreme[window], _compress(_LEVELS - PLAIN[1]))
+        for top_hat in self._top_hats:
+            yield cv2.LUT(top_hat[window], cv2.log(_LEVELS + 2))
+        for regional in self._regional:
+            yield cv2.log(regional[window] + 0.3)
 
 
 def _compress(contrast: Array) -> Array:
     """Linear among the faint contrasts that are hard to judge, and logarithmic beyond."""
-    return np.asarray(np.copysign(np.log(np.abs(contrast) / 3 + 1), contrast))
+    return np.asarray(np.copysign(cv2.log(np.abs(contrast) / 3 + 1), contrast))
 
 
 def _square(size: int) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+import cv2
 import numpy as np
 
 from exudask.arrays import Array
@@ -68,4 +69,6 @@ def scaled(arrays: Arrays, samples: Array) -> Array:
 
 
 def sigmoid(odds: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-np.clip(odds, -30, 30))))
+    values = np.clip(odds, -30, 30)
+    cv2.exp(values, values)
+    return np.asarray(np.divide(values, values + 1, out=values))
