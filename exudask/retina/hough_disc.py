@@ -1,6 +1,6 @@
-"""The optic disc as the papers find it: averaging to locate it, and a circular Hough transform.
+"""The optic disc of the papers' methods: located by a rule of ours, then outlined by Hough's votes.
 
-After Aquino, Gegúndez-Arias and Marín, IEEE Trans. Medical Imaging 29(11), 2010.
+The outline is after Aquino, Gegúndez-Arias and Marín, IEEE Trans. Medical Imaging 29(11), 2010.
 """
 
 import cv2

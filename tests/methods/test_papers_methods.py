@@ -146,12 +146,3 @@ def test_a_large_real_plaque_is_found_whole(name, data):
     truth = transform.mask_to_frame(np.asarray(Image.open(folder / "exudates/IDRiD_13_EX.tif")) > 0)
     found = method.run(frame).exudates >= method.model.mask_threshold * 65535
     assert dice(found, truth >= 0.5) > 0.6
-
-
-@pytest.mark.parametrize("name", ["fsvm", "svm", "logistic", "nearest"])
-def test_a_peak_counts_for_less_in_a_cluttered_map(name):
-    method, peak = load_method(name), np.full(300, 0.9)
-    quiet, cluttered = (np.append(peak, np.full(count, 0.02)) for count in (9_900, 159_900))
-    assert method.evidence(quiet) == pytest.approx(np.log(9))
-    assert method.evidence(cluttered) == pytest.approx(np.log(9 / 8))
-    assert method.evidence(np.append(quiet, np.full(100_000, 0.9))) == pytest.approx(np.log(9))

@@ -70,7 +70,10 @@ def untrained(name, **settings):
 def test_two_outlined_photographs_give_a_calibrated_model(name, settings):
     model = Model.from_bytes(untrained(name, **settings).fit(Cohort(2)).to_bytes())
     frame, truth = eye(9, True)
-    probability = method_type(name)(model).stages(frame).probability
+    method = method_type(name)(model)
+    assert method.weighs_spots and method.clears
+    assert ("lattice" in model.parameters) == settings.get("first_stage", True)
+    probability = method.stages(frame).probability
     assert average_precision_score(truth.ravel() >= 0.5, probability.ravel()) > 0.6
     assert probability.sum() == pytest.approx((truth >= 0.5).sum(), rel=0.4)
 

@@ -63,7 +63,9 @@ class PixelClassifier[SettingsT](TrainableMethod[SettingsT]):
     def predict(self, frames: da.Array) -> Prediction:
         self.check_settings()
         maps = per_image(self.probability, frames, dtype=np.float32)
-        return Prediction(maps, per_image(self._whole_evidence, frames, maps, dtype=float, shape=()))
+        return Prediction(
+            maps, per_image(self._whole_evidence, frames, maps, dtype=float, shape=())
+        )
 
     def probability(self, frame: Array) -> Array:
         lattice = self.model.parameters.get("lattice")

@@ -18,7 +18,7 @@ _LEAST_SAMPLES = 100
 class LearnerSettings:
     #: The most pixels that the learner is fitted on.
     samples: int = 10_000
-    #: Without it, the learner sees every pixel, as in the papers.
+    #: Without it, the learner sees every pixel and nothing is smoothed, as in the papers.
     first_stage: bool = True
 
     def __post_init__(self) -> None:
