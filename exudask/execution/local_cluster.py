@@ -24,6 +24,8 @@ _SETTINGS = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
 }
+# Scheduler and nannies share the coordinator's process, and would each wake 50 times a second.
+_QUIET = {"distributed.admin.tick.interval": "500ms"}
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 _GIB = 2**30
 _STARTING = threading.Lock()
@@ -37,7 +39,7 @@ def local_cluster(workers: int | None, dashboard: str | None) -> Iterator[LocalC
     address = _dashboard_address(dashboard or "0")
     count = workers or max(1, min(CPU_COUNT, MEMORY_LIMIT // _GIB))
     with _script_not_rerun():
-        with _workers_environment():
+        with _workers_environment(), dask.config.set(_QUIET):
             cluster = LocalCluster(
                 n_workers=count,
                 threads_per_worker=1,

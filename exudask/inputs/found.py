@@ -7,7 +7,7 @@ from datetime import datetime
 from exudask.inputs.locations import Facts, to_source, to_uri
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # Frozen ones are five times as slow to make.
 class Found:
     """A file to screen. One that cannot be read has size -1, and the reason in `problem`.
 

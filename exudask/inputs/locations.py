@@ -40,7 +40,7 @@ class Facts(NamedTuple):
 
 
 def is_url(address: str) -> bool:
-    return bool(_URL.match(address))
+    return "://" in address and bool(_URL.match(address))
 
 
 def is_web(address: str) -> bool:
@@ -53,7 +53,8 @@ def has_keys(address: str) -> bool:
 
 def to_uri(address: str) -> str:
     """The uri of a URL or an absolute path."""
-    if not is_url(address) and ("::" in address or _UNDECODABLE.search(address)):
+    is_odd = "::" in address or (not address.isascii() and _UNDECODABLE.search(address))
+    if is_odd and not is_url(address):
         return "file://" + quote(os.fsencode(address))
     return address
 
@@ -158,6 +159,8 @@ def printable(address: str) -> str:
     """An address as valid UTF-8, without a URL's credentials or query."""
     if is_url(address):
         address = _SECRETS.sub("", re.split("[?#]", address)[0] if is_web(address) else address)
+    if address.isascii():
+        return address
     return _UNDECODABLE.sub(lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", address)
 
 

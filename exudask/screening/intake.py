@@ -6,10 +6,8 @@ from itertools import chain
 import pyarrow as pa
 
 from exudask.screening.backlog import Backlog, take_batch
+from exudask.screening.known_files import files_at_once
 from exudask.screening.triage import Arrival, Triage
-
-# Looking files up costs the same for one as for many.
-_LOOKED_UP_AT_ONCE = 20_000
 
 
 class Intake:
@@ -36,7 +34,8 @@ class Intake:
         if self._ready or not (self._queued or self._turn_has_come):
             return []
         files = [arrival.file for arrival in self._next_in_turn]
-        arrivals = self._triage.sort(files + self._queued.take(_LOOKED_UP_AT_ONCE))
+        files += self._queued.take(files_at_once(len(self._triage.known)))
+        arrivals = self._triage.sort(files)
         unknown = [arrival.file["source"] for arrival in arrivals if not arrival.known]
         namesakes = self._triage.known.named(unknown)
         self._next_in_turn, self._turn_has_come, known, waiting = [], False, [], set[str]()

@@ -22,7 +22,13 @@ _SEARCHED = (*COUNTED, "uri", "source", "sequence", "pseudonym")
 _DESCRIBING = [
     *dict.fromkeys(["photo_id", *_SEARCHED, *BLANK, "pages", "offset", "crc32", "batch"])
 ]
+_NO_PHOTOS = sections.schema(sections.PHOTOS).empty_table()
 _MOST_PIECES = 64
+
+
+def files_at_once(searched: int) -> int:
+    """How many to look up together among so many rows: each look-up reads all of those."""
+    return min(20_000, max(1000, searched // 50))
 
 
 class Seen(NamedTuple):
@@ -37,7 +43,7 @@ class _Rows:
     """A table that grows by small pieces, and is searched whole. There may be millions of rows."""
 
     def __init__(self, table: pa.Table) -> None:
-        self._settled = table
+        self.count, self._settled = table.num_rows, table
         self._pieces: list[pa.Table] = []
 
     @property
@@ -45,23 +51,27 @@ class _Rows:
         return pa.concat_tables([self._settled, *self._pieces])
 
     def add(self, piece: pa.Table) -> None:
+        self.count += piece.num_rows
         self._pieces.append(piece.select(self._settled.column_names))
         if len(self._pieces) >= _MOST_PIECES:
             joined, self._pieces = pa.concat_tables(self._pieces).combine_chunks(), []
             self._settled = pa.concat_tables([self._settled, joined])
 
+    def has(self, column: str, values: pa.Array) -> bool:
+        return bool(self.count and pc.any(pc.is_in(self.table[column], values)).as_py())
+
     def having(self, column: str, values: pa.Array) -> pa.Table:
         table = self.table
         if len(values) and pc.any(wanted := pc.is_in(table[column], values)).as_py():
             return table.filter(wanted)
-        return table.schema.empty_table()
+        return table.slice(0, 0)
 
 
 class KnownFiles:
     """The photographs and sightings of a store, kept current as its writer commits.
 
     Of a photograph it keeps only numbers, which say where its row is. A look-up reads a whole
-    column of them, so ask for thousands of files at a time. A file of several pages is known by
+    column of them, so ask for `files_at_once`. A file of several pages is known by
     its first.
     """
 
@@ -97,6 +107,9 @@ class KnownFiles:
         }
         return pa.table(dict(zip(numbers.column_names, numbers.columns, strict=True)) | more)
 
+    def __len__(self) -> int:
+        return int(self._photos.count + self._sightings.count)
+
     @property
     def photos(self) -> pa.Table:
         """The photographs `in_numbers`. Once files are added, it has replaced rows too."""
@@ -113,8 +126,7 @@ class KnownFiles:
 
     def whole_rows(self, some: pa.Table) -> pa.Table:
         """The stored rows behind some of `photos`."""
-        columns = sections.schema(sections.PHOTOS).names
-        return self._rows_behind(some, lru_cache(2)(self._read), columns)
+        return self._rows_behind(some, lru_cache(2)(self._read), _NO_PHOTOS.column_names)
 
     def _rows_behind(
         self, some: pa.Table, read: Callable[[str], pa.Table], columns: list[str]
@@ -125,9 +137,7 @@ class KnownFiles:
             read(self._parts[parts[end - 1]][0]).take(chosen)
             for end, chosen in zip(ends, np.split(rows, ends), strict=False)
         ]
-        if not found:
-            return sections.schema(sections.PHOTOS).empty_table().select(columns)
-        return pa.concat_tables(found)
+        return pa.concat_tables(found) if found else _NO_PHOTOS.select(columns)
 
     def _photos_having(self, column: str, values: pa.Array) -> pa.Table:
         """Some columns of the photographs with these values of `photo_id`, `uri` or `source`."""
@@ -146,6 +156,11 @@ class KnownFiles:
             elif section == sections.SIGHTINGS:
                 self._sightings.add(batch.table)
 
+    def may_know(self, uris: Collection[str]) -> bool:
+        """False if nothing has been at any of these locations."""
+        wanted = pa.array(uris, pa.string())
+        return self._photos.has("uri", _printed(wanted)) or self._sightings.has("uri", wanted)
+
     def undisturbed(self, uris: Collection[str]) -> set[int]:
         """The keys seen at those locations that only ever held one photograph, which is stored."""
         wanted = pa.array(uris, pa.string())
@@ -153,8 +168,6 @@ class KnownFiles:
         sighted = [fingerprints(file_ids(again)), fingerprints(again["uri"]), again["key"]]
         first = self._photos.having("uri", _printed(wanted)).select(["file", "uri", "key"])
         found = pa.concat_tables([first, pa.table(sighted, first.schema)])
-        if not found.num_rows:
-            return set()
         counts = found.group_by("uri").aggregate([("file", "count_distinct")])
         shared = counts["uri"].filter(pc.greater(counts["file_count_distinct"], 1))
         rows = self._photos.having("id", found["file"].combine_chunks())

@@ -28,6 +28,9 @@ class LeftOvers:
         #: Once the listing has ended, those in folders that are not there now. They stay pending.
         self.stranded = queue.slice(0, 0)
 
+    def __len__(self) -> int:
+        return int(self._files.num_rows)
+
     def yield_to(self, listed: list[Row]) -> list[Row]:
         """The same files listed now, moved or not, take their place and keep their details."""
         if not (self._files.num_rows and listed):

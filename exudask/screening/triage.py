@@ -48,10 +48,10 @@ class Triage:
 
     def sort(self, files: list[Row]) -> list[Arrival]:
         """Count the files that need nothing, and give the others."""
-        if not files:
-            return []
-        files = self._without_the_undisturbed(files)
-        places = self.known.at([file["uri"] for file in files])
+        places = {}
+        if files and self.known.may_know([file["uri"] for file in files]):
+            files = self._without_the_undisturbed(files)
+            places = self.known.at([file["uri"] for file in files])
         arrivals = []
         for file in files:
             seen = places.get(file["uri"], [])

@@ -112,6 +112,16 @@ def write_rows(backend: Backend, section: str, epoch: int, rows: list[Row]) -> l
     return batch.finish()
 
 
+def write_table(backend: Backend, section: str, epoch: int, rows: pa.Table) -> list[Written]:
+    """As `write_rows`, for rows that are a table in the section's schema already."""
+    if not rows.num_rows:
+        return []
+    path = new_path(section, epoch)
+    table = rows.drop_columns("batch").append_column("batch", pa.repeat(path, rows.num_rows))
+    seal(backend, path, table)
+    return [Written(path, table)]
+
+
 def seal(backend: Backend, path: str, table: pa.Table) -> None:
     _write_parquet(backend, f"{path}/table", table)
     backend.put_group(path)

@@ -81,8 +81,8 @@ def test_a_job_reads_each_chunk_once(tmp_path, monkeypatch):
 
     monkeypatch.setattr(LocalStore, "get", counted)
     monkeypatch.setattr(LocalStore, "get_sync", None, raising=False)
-    monkeypatch.setattr("exudask.screening.listing._MOST_FILES", 270)
-    monkeypatch.setattr("exudask.screening.intake._LOOKED_UP_AT_ONCE", 10)
+    monkeypatch.setattr("exudask.screening.listing.files_at_once", lambda searched: 270)
+    monkeypatch.setattr("exudask.screening.intake.files_at_once", lambda searched: 10)
     assert exudask.ingest(tmp_path / "a.zarr", tmp_path / "store", workers=2).ingested == 300
     assert Counter((+reads).values()) == {1: 43 * 2}
 
