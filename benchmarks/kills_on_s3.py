@@ -109,9 +109,11 @@ def main(kills: float = 1000, minutes: float = math.inf) -> None:
         whole = run(partial(job, f"{bucket}/calm"), math.inf)
         while counts["kills"] < kills and time.monotonic() < deadline:
             store, before, finished = f"{bucket}/{counts['jobs']}", set(), None
+            latest = whole / 2
             while finished is None:
                 more = counts["kills"] < kills and time.monotonic() < deadline
-                moment = rng.uniform(0, whole / 2) if more else math.inf
+                moment = rng.uniform(0, latest) if more else math.inf
+                latest *= 1.25  # Until there are new results: starting may take most of a job.
                 finished = run(partial(job, store), moment)
                 if not Backend(store).exists(""):
                     counts.update(["kills", "kills before there was a store"])
@@ -124,7 +126,8 @@ def main(kills: float = 1000, minutes: float = math.inf) -> None:
                     counts["kills"] += 1
                     counts["kills after new results"] += now != before
                     counts["kills that left uncommitted batches"] += bool(left_overs)
-                before = now
+                if now != before:
+                    before, latest = now, whole / 2
             assert not left_overs, left_overs
             assert support.results(store) == expected
             assert exudask.status(store, verify=True).damaged == ()
