@@ -142,6 +142,8 @@ def _stands_out(marks: Array, background: Array) -> bool:
 def _has_shades(strength: Array, is_lossy: bool) -> bool:
     """Whether values between nothing and full paint are more than the blur of edges."""
     top = strength.max()
+    if np.count_nonzero(strength == top) == np.count_nonzero(strength):
+        return False
     shades = np.unique(strength[(strength > 0) & (strength < top)])
     if len(shades) <= _FEW_SHADES:
         return len(shades) > 0 and not is_lossy

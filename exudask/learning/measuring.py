@@ -15,14 +15,13 @@ from exudask.metrics.lesions import Lesions
 from exudask.metrics.ranking import level_counts
 from exudask.metrics.scorecard import LESION_THRESHOLDS, PixelCounts, PixelScorecard
 from exudask.models.model import Model
-from exudask.retina.frame import in_field
 from exudask.retina.lesions import LEVELS, original_mask
 from exudask.store import sections
 from exudask.store.batch import Row
 from exudask.store.snapshot import Snapshot
 from exudask.store.writer import Writer
 from exudask.study.catalogue import Catalogue, Item
-from exudask.study.items import frame_of, is_outlined, levels_of, mask_level_of, truth_of
+from exudask.study.items import field_of, is_outlined, levels_of, mask_level_of, truth_of
 from exudask.study.targets import flags
 
 
@@ -76,21 +75,21 @@ def count_pixels(store: Snapshot, item: Item, lesion_type: str = EXUDATES) -> Pi
     small, transform = levels_of(store, item, lesion_type)
     truth, levels = truth_of(store, item, lesion_type), transform.to_original(small)
     mask = original_mask(small, mask_level_of(item, lesion_type), transform)
-    field = in_field(frame_of(store, item, transform.side)[0]).view(np.uint8) * np.uint8(255)
-    counted = transform.to_original(field) >= 128
-    counted |= mask
-    counts = level_counts(levels, truth, counted)
-    true, found = np.flatnonzero(truth), np.flatnonzero(mask)
-    tp = np.count_nonzero(truth.ravel()[found])
-    fp, fn = len(found) - tp, len(true) - tp
-    cuts = [math.ceil(threshold * LEVELS) for threshold in LESION_THRESHOLDS]
-    lit = np.flatnonzero(levels >= min(cuts))
-    values, width = levels.ravel()[lit], truth.shape[1]
-    masks, true_lesions = [found, *(lit[values >= cut] for cut in cuts)], Lesions(true, width)
-    occurring = np.flatnonzero(counts.any(0))
+    field = transform.to_original(field_of(store, item, transform.side) * np.uint8(255)) >= 128
+    # Nearly every pixel is a plain negative at level 0, and those need only be counted.
+    marked, width, area = levels > 0, truth.shape[1], np.count_nonzero(field)
+    marked |= truth
+    marked |= mask
+    places = np.flatnonzero(marked)
+    levels, truth, mask, field = (each.ravel()[places] for each in (levels, truth, mask, field))
+    counts = level_counts(levels, truth, field | mask)
+    counts[0, 0] += area - np.count_nonzero(field)
+    tp, fp, fn = map(np.count_nonzero, (mask & truth, mask & ~truth, truth & ~mask))
+    masks = [mask, *(levels >= math.ceil(threshold * LEVELS) for threshold in LESION_THRESHOLDS)]
+    true_lesions, occurring = Lesions(places[truth], width), np.flatnonzero(counts.any(0))
     return PixelCounts(
         np.array([tp, fp, fn, counts[0].sum() - fp]),
         occurring,
         counts[:, occurring],
-        np.array([Lesions(each, width).against(true_lesions) for each in masks]),
+        np.array([Lesions(places[each], width).against(true_lesions) for each in masks]),
     )

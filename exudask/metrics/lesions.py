@@ -12,13 +12,15 @@ class Lesions:
     """The 8-connected parts of a mask, from its `np.flatnonzero` and its width."""
 
     def __init__(self, pixels: Array, width: int) -> None:
-        from scipy.sparse import coo_array, csgraph
+        from scipy.sparse import csgraph, csr_array
 
         places = pixels + pixels // width  # A gap after each row keeps it from joining the next.
         breaks = np.diff(places, prepend=-2, append=-2) != 1
         self._starts, self._ends = places[breaks[:-1]], places[breaks[1:]] + 1
-        touching = self._overlaps(self._starts + width, self._ends + width + 2)
-        graph = coo_array((np.ones(len(touching[0]), bool), touching), (len(self._starts),) * 2)
+        upper, lower = self._overlaps(self._starts + width, self._ends + width + 2)
+        runs = len(self._starts)
+        firsts = np.searchsorted(upper, np.arange(runs + 1))
+        graph = csr_array((np.ones(len(lower)), lower, firsts), (runs, runs))
         self.count, self._lesion = csgraph.connected_components(graph, directed=False)
 
     def against(self, truth: Lesions) -> tuple[int, int, int]:

@@ -7,7 +7,7 @@ from exudask.errors import UsageError
 from exudask.inputs.masks import decode_mask
 from exudask.inputs.photos import decode
 from exudask.lesion_types import EXUDATES, LEVEL_COLUMNS
-from exudask.retina.frame import Transform, frame_file
+from exudask.retina.frame import Transform, field_of_file, frame_file
 from exudask.retina.lesions import original_mask
 from exudask.store import sections
 from exudask.store.batch import Row
@@ -24,6 +24,11 @@ def photo_of(store: Snapshot, item: Item, *, min_side: int | None = None) -> Arr
 
 def frame_of(store: Snapshot, item: Item, side: int) -> tuple[Array, Transform]:
     return frame_file(store.blob(item.photo), side, index=item.photo["page"])
+
+
+def field_of(store: Snapshot, item: Item, side: int) -> Array:
+    """Which pixels of the frame show retina."""
+    return field_of_file(store.blob(item.photo), side, index=item.photo["page"])
 
 
 def truth_row(item: Item, lesion_type: str = EXUDATES) -> Row | None:
