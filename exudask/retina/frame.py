@@ -92,31 +92,16 @@ def frame_photo(rgb: Array, side: int) -> tuple[Array, Transform]:
 
 def frame_file(data: bytes, side: int, *, index: int = 0) -> tuple[Array, Transform]:
     """Frame an encoded photograph, decoding no more pixels than the frame needs."""
-    return _frame(*_decoded_field(data, side, index), side)
-
-
-def field_of_file(data: bytes, side: int, *, index: int = 0) -> Array:
-    """`in_field` of an encoded photograph's frame, without the work of scaling its picture."""
-    _, window, inside, _ = _lay_out(*_decoded_field(data, side, index), side)
-    field = np.zeros((side, side), bool)
-    field[window] = inside.view(bool)
-    return field
-
-
-def _decoded_field(data: bytes, side: int, index: int) -> tuple[Decoded, Field]:
     decoded = decode(data, index=index, min_side=side)
     field = find_field(decoded.rgb)
     shortfall = side / (2 * field.radius)
     if decoded.reduction > 1 and shortfall > 1.1:  # Wide borders: the field itself came out small.
         decoded = decode(data, index=index, min_side=int(min(decoded.rgb.shape[:2]) * shortfall))
         field = find_field(decoded.rgb)
-    return decoded, field
+    return _frame(decoded, field, side)
 
 
-def _lay_out(
-    decoded: Decoded, field: Field, side: int
-) -> tuple[Array, tuple[slice, slice], Array, Transform]:
-    """The crop, its window in the frame, which of the window's pixels are field, and the place."""
+def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]:
     height, width = decoded.rgb.shape[:2]
     x, right, column, columns = _span(field.x, field.radius, width, side)
     y, bottom, row, rows = _span(field.y, field.radius, height, side)
@@ -134,13 +119,8 @@ def _lay_out(
     cv2.polylines(inside, [fixed_point(field.outline)], True, 0, 2 * rim, shift=4)
 
     window = np.s_[row : row + rows, column : column + columns]
-    placement = (np.concatenate([corner, step]) * decoded.reduction).tolist()
-    transform = Transform(side, decoded.width, decoded.height, *placement)
-    return decoded.rgb[y:bottom, x:right], window, (inside & circle)[window], transform
-
-
-def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]:
-    crop, window, inside, transform = _lay_out(decoded, field, side)
+    inside = (inside & circle)[window]
+    crop = decoded.rgb[y:bottom, x:right]
     frame = np.zeros((side, side, 3), np.uint8)
     scaled = frame[window]
     _scale_without_lettering(crop, inside, side, scaled)
@@ -148,8 +128,12 @@ def _frame(decoded: Decoded, field: Field, side: int) -> tuple[Array, Transform]
     # Painting the surround takes a fraction of the time of a masked copy.
     surround = cv2.findContours(1 - inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(scaled, surround, -1, (0, 0, 0), cv2.FILLED)
-    beside = has_neighbour(decoded.rgb, field)
-    return frame, replace(transform, has_neighbour=beside, banding=banding(crop))
+    placement = (np.concatenate([corner, step]) * decoded.reduction).tolist()
+    return frame, replace(
+        Transform(side, decoded.width, decoded.height, *placement),
+        has_neighbour=has_neighbour(decoded.rgb, field),
+        banding=banding(crop),
+    )
 
 
 def _scale_without_lettering(crop: Array, inside: Array, side: int, out: Array) -> None:

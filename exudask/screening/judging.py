@@ -12,7 +12,7 @@ from exudask.execution.faults import photograph_stage
 from exudask.execution.stages import StageTracker
 from exudask.methods.base import Method
 from exudask.methods.findings import examine
-from exudask.retina.frame import Transform, frame_file, frame_photo
+from exudask.retina.frame import Transform, frame_file, frame_photo, in_field
 from exudask.screening.run_choice import resume
 from exudask.store import sections
 from exudask.store.batch import BatchWriter, Row, now
@@ -55,7 +55,7 @@ class Judging:
         row = findings.row | {"photo_id": name, "screened_at": now()}
         row |= dict(zip(sections.PLACEMENT, transform.placement, strict=True))
         with self._tracker.stage("write"):
-            maps = pack_maps(findings.maps) if findings.maps else None
+            maps = pack_maps(findings.maps, in_field(frame)) if findings.maps else None
             self.results.add(row, blob=maps, lesions=_lesions(name, findings.lesions))
         self._tracker.tally.counts["screened"] += 1
 

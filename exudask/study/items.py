@@ -7,10 +7,11 @@ from exudask.errors import UsageError
 from exudask.inputs.masks import decode_mask
 from exudask.inputs.photos import decode
 from exudask.lesion_types import EXUDATES, LEVEL_COLUMNS
-from exudask.retina.frame import Transform, field_of_file, frame_file
+from exudask.retina.frame import Transform, frame_file, in_field
 from exudask.retina.lesions import original_mask
 from exudask.store import sections
 from exudask.store.batch import Row
+from exudask.store.maps import unpack_field
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Item
 
@@ -27,8 +28,10 @@ def frame_of(store: Snapshot, item: Item, side: int) -> tuple[Array, Transform]:
 
 
 def field_of(store: Snapshot, item: Item, side: int) -> Array:
-    """Which pixels of the frame show retina."""
-    return field_of_file(store.blob(item.photo), side, index=item.photo["page"])
+    """Which pixels of an `ok` photograph's frame show retina."""
+    assert item.result
+    stored = unpack_field(store.blob(item.result)) if item.result["length"] else None
+    return in_field(frame_of(store, item, side)[0]) if stored is None else stored
 
 
 def truth_row(item: Item, lesion_type: str = EXUDATES) -> Row | None:
