@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any
 
+import numpy as np
+
 from exudask.execution.engine import Engine
 from exudask.execution.tasks import Task, TaskContext, perform
 from exudask.execution.thread_limits import limit_threads
@@ -34,5 +36,7 @@ class Threads(Engine):
 
 @contextmanager
 def open_threads(count: int) -> Iterator[Engine]:
+    # Once it has freed a block this large, glibc stops mapping each picture's memory afresh.
+    np.empty(31 * 2**20, np.uint8)
     with limit_threads(), closing(Threads(count)) as engine:
         yield engine
