@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Buffer, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -100,6 +100,10 @@ class Backend:
     def put_group(self, path: str, attributes: Attributes | None = None) -> None:
         """Write a group durably, whole or not at all, over any that is there."""
         retrying(lambda: self._files.write(_metadata(path), _group(attributes or {})))
+
+    def put_chunk(self, array: str, number: int, encoded: Buffer) -> None:
+        """Write one of a 1-D array's chunks or shards durably."""
+        retrying(lambda: self._files.write(f"{array}/c/{number}", encoded))
 
     def create_group(self, path: str, attributes: Attributes) -> bool:
         """Write a group durably unless it exists. Says whether the group is now ours."""
