@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from exudask.arrays import Array
 
-_LONGEST = 256
+_LONGEST, _AT_ONCE = 256, 2**14
 _FACTORS = np.frombuffer(hashlib.shake_128().digest(_LONGEST), np.uint64) | np.uint64(1)
 
 
@@ -17,8 +17,9 @@ def fingerprints(texts: pa.Array | pa.ChunkedArray) -> Array:
 
     Two ids share one about as seldom as two photographs share an id. Nothing stores them.
     """
-    parts = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
-    return np.concatenate([np.empty(0, np.uint64), *(_hashed(part) for part in parts if part)])
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    parts = (each[at : at + _AT_ONCE] for each in chunks for at in range(0, len(each), _AT_ONCE))
+    return np.concatenate([np.empty(0, np.uint64), *map(_hashed, parts)])
 
 
 def _hashed(texts: pa.Array) -> Array:
@@ -33,3 +34,12 @@ def _hashed(texts: pa.Array) -> Array:
     words = np.frombuffer(even.buffers()[1], np.uint64, len(even) * width // 8, even.offset * width)
     mixed = words ^ (words >> np.uint64(29))  # A product alone carries no high bit downwards.
     return np.asarray(mixed.reshape(len(even), -1) @ _FACTORS[-width // 8 :])
+
+
+def repeated(numbers: Array) -> Array:
+    """Which of them occur more than once. Where few do, sorting tells far sooner than grouping."""
+    ordered = np.sort(numbers)
+    again = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(again):
+        return np.zeros(len(numbers), bool)
+    return np.asarray(pc.is_in(pa.array(numbers), pa.array(again)))

@@ -18,7 +18,7 @@ from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.backend import Backend
 from exudask.store.batch import Row
-from exudask.store.fingerprints import fingerprints
+from exudask.store.fingerprints import fingerprints, repeated
 from exudask.store.log import read_state
 from exudask.store.reader import BatchReader
 from exudask.store.root import check_store
@@ -140,15 +140,11 @@ def _snapshot_of(backend: Backend) -> Snapshot:
 
 def last_of_each_key(table: pa.Table) -> pa.Table:
     """The last row with each value in the first column. The rows keep their order."""
-    # Few keys repeat, and sorting numbers finds those far sooner than grouping all of the text.
     keys = table.column(0)
     is_text = pa.types.is_string(keys.type)
-    prints = fingerprints(keys) if is_text else np.asarray(pc.fill_null(keys, 0))
-    ordered = np.sort(prints)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeated):
+    numbers = fingerprints(keys) if is_text else np.asarray(pc.fill_null(keys, 0))
+    if not len(rows := np.flatnonzero(repeated(numbers))):
         return table
-    rows = np.flatnonzero(pc.is_in(pa.array(prints), pa.array(repeated)))
     alike = pa.table({"key": keys.take(rows), "row": rows})
     keep = np.ones(table.num_rows, bool)
     keep[rows] = False

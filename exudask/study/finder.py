@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from exudask.arrays import Array
 from exudask.errors import Damaged
@@ -15,11 +14,12 @@ from exudask.lesion_types import LESION_TYPES
 from exudask.methods.decision import decide
 from exudask.store import sections
 from exudask.store.batch import Row
+from exudask.store.fingerprints import fingerprints
 from exudask.store.marks import History, Marks
 from exudask.store.runs import find_run
 from exudask.store.snapshot import Snapshot
 from exudask.study.catalogue import Item
-from exudask.study.photographs import ID_LENGTH, aligned
+from exudask.study.photographs import aligned
 from exudask.study.readings import with_marks
 
 
@@ -87,16 +87,18 @@ class Finder:
     def scan(self, section: str, columns: Sequence[str] = ()) -> Iterator[pa.Table]:
         """Some columns of every row, a few thousand at a time, while noting where each row is.
 
-        `place` orders the rows by their commits. Whole, the batches' names would outweigh the rest.
+        `place` orders the rows by their commits.
         """
-        batches = self._state.in_section(section)
-        paths = pa.array(self._paths, pa.string())
+        held: dict[str, list[tuple[int, int]]] = {}
+        for place, (path, entry) in enumerate(self._state.batches.items()):
+            if sections.section_of(path) == section:
+                held.setdefault(entry.index or path, []).append((place, entry.rows))
         numbers, places = [np.empty(0, np.uint64)], [np.empty(0, np.int32)]
-        for source in dict.fromkeys(entry.index or path for path, entry in batches.items()):
-            rows = self.store.reader.rows(source, section, ["photo_id", *columns, "batch"])
-            numbers.append(_numbers(rows["photo_id"]))
-            places.append(np.asarray(pc.index_in(rows["batch"], paths)))
-            yield rows.drop_columns("batch").append_column("place", [places[-1]])
+        for part, batches in held.items():
+            rows = self.store.reader.rows(part, section, ["photo_id", *columns])
+            numbers.append(fingerprints(rows["photo_id"]))
+            places.append(np.repeat(*np.array(batches, np.int32).T))
+            yield rows.append_column("place", [places[-1]])
         self._places[section] = np.concatenate(numbers), np.concatenate(places)
 
     def _row(self, section: str, photo_id: str) -> pa.Table:
@@ -106,8 +108,7 @@ class Finder:
                 for _ in self.scan(section):
                     pass
         numbers, places = self._places[section]
-        # The pages of one file share a number.
-        here = np.flatnonzero(numbers == np.uint64(int(photo_id[:ID_LENGTH], 16)))
+        here = np.flatnonzero(numbers == fingerprints(pa.array([photo_id])))
         tables = [self._batch(self._paths[place], section) for place in np.unique(places[here])]
         table = pa.concat_tables(tables) if tables else _no_rows(section)
         return aligned(table, pa.chunked_array([[photo_id]]))
@@ -126,9 +127,3 @@ def _no_rows(section: str) -> pa.Table:
 def _only(table: pa.Table) -> Row | None:
     row: Row = table.to_pylist()[0]
     return row if row["photo_id"] else None
-
-
-def _numbers(photo_ids: pa.ChunkedArray) -> Array:
-    digits = pc.binary_slice(photo_ids.cast(pa.binary()), 0, ID_LENGTH).cast(pa.binary(ID_LENGTH))
-    text = b"".join(part.buffers()[1][: len(part) * ID_LENGTH] for part in digits.chunks if part)
-    return np.frombuffer(bytes.fromhex(text), ">u8").astype(np.uint64)

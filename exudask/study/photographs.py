@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from exudask.arrays import Array
 from exudask.store import sections
+from exudask.store.fingerprints import fingerprints, repeated
 from exudask.store.snapshot import Snapshot
 
 #: A photo id starts with this many characters for its file. Later pages add their number.
@@ -35,6 +36,8 @@ def unread_files(queue: pa.Table, *read: pa.Table) -> pa.Table:
 
 def aligned(table: pa.Table, photo_ids: pa.ChunkedArray) -> pa.Table:
     """The last row of `table` for each id, or a row of nulls."""
+    if table["photo_id"].equals(photo_ids) and not repeated(fingerprints(photo_ids)).any():
+        return table
     last_first = table["photo_id"].combine_chunks()[::-1]
     return table.take(pc.subtract(table.num_rows - 1, pc.index_in(photo_ids, last_first)))
 
@@ -76,9 +79,8 @@ def superseded(photos: pa.Table, *visit: pa.Array | pa.ChunkedArray) -> Array:
 
         stale = superseded(photos, photos["patient"], photos["taken_at"].cast(pa.date32()))
     """
-    places = photos["uri"].combine_chunks().dictionary_encode().indices.to_numpy()
     # A file that was never read has no bytes to count by.
-    rows = np.flatnonzero((np.bincount(places)[places] > 1) & _is_said(photos["sha256"]))
+    rows = np.flatnonzero(repeated(fingerprints(photos["uri"])) & _is_said(photos["sha256"]))
     stale = np.zeros(photos.num_rows, bool)
     if len(rows):
         times = photos["ingested_at"].take(rows).to_numpy()  # Format 1 has no sequence.

@@ -13,6 +13,7 @@ from exudask.arrays import Array
 from exudask.inputs.locations import printable
 from exudask.inputs.visit_columns import read_patient
 from exudask.store import sections
+from exudask.store.fingerprints import fingerprints, repeated
 from exudask.study.filing import misfiled
 from exudask.study.photographs import superseded
 from exudask.study.selection import as_text, column_named
@@ -148,13 +149,8 @@ def _shown_sources(table: pd.DataFrame) -> tuple[pd.Series, Array]:
 def _duplicates(table: pd.DataFrame, order: Array) -> pd.Series:
     """For each later copy of the same picture, the source of the first one in that `order`."""
     read = np.asarray((table["sha256"] != "") & (table["status"] != "failed"))
-    # Few hashes start alike, and numbers are matched far sooner than text is.
-    hashes = pa.table({"sha256": table["sha256"]})["sha256"].cast(pa.large_binary())
-    starts = pc.binary_slice(hashes, 0, 8).filter(read).cast(pa.binary(8)).combine_chunks()
-    copied = np.zeros(len(table), bool)
-    numbers = np.asarray(starts.view(pa.int64()))
-    ordered = np.sort(numbers)
-    copied[read] = pd.Index(numbers).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+    hashes = pa.table({"sha256": table["sha256"]})["sha256"]
+    copied = read & repeated(fingerprints(hashes))
     copies = table[["sha256", "page", "source"]].take(order[copied[order]])
     first = copies.groupby(["sha256", "page"])["source"].transform("first")
     return first[first != copies["source"]].reindex(table.index, fill_value="").astype(str)
