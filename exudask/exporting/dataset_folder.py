@@ -54,8 +54,11 @@ class DatasetFolder:
         }
         if self._times and OUTPUT_MARKER not in self._times and not self._is_local:
             raise UsageError(f"{path} already holds other files: give {_KIND} a new place.")
-        # The marker is written once more when an export is whole.
+        # The marker is written once more when an export is whole. Where a file system lists only
+        # when each file was created, the root's time tells.
         finished = self._times.get(OUTPUT_MARKER, 0) if _ROOT in self._times else np.inf
+        if not self._is_local:
+            finished = max(finished, self._times.get(_ROOT, 0))
         later = {name.partition("/")[0] for name, time in self._times.items() if time > finished}
         others = {name.partition("/")[0] for name in self._times} - {_ROOT}
         if _WRITTEN in self._times:
