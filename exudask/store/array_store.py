@@ -1,16 +1,18 @@
-"""One array of a batch, as a zarr store.
+"""Reading one array of a batch with zarr.
 
-Zarr's own `LocalStore` neither syncs its files nor lets their mode be chosen. Its `FsspecStore`
-expands glob characters when it deletes, reads a missing bucket as an array of zeros, and fetches a
-shard one chunk at a time.
+Its own `FsspecStore` reads a missing bucket as an array of zeros, and fetches a shard one chunk at
+a time.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
+import zarr
 from zarr.abc.store import ByteRequest, RangeByteRequest, Store, SuffixByteRequest
 from zarr.core.buffer import Buffer, BufferPrototype
+from zarr.storage import StorePath
 
 from exudask.store.bucket import Bucket
 from exudask.store.disk import Disk
@@ -18,19 +20,19 @@ from exudask.store.disk import Disk
 _BLOCK = 2**21
 
 
+def opened(files: Disk | Bucket, path: str, metadata: dict[str, Any]) -> zarr.Array[Any]:
+    return zarr.Array.from_dict(StorePath(ArrayStore(files, path)), metadata)
+
+
 class ArrayStore(Store):
-    """Relies on a batch's place being new, and on its files never changing once they are read."""
+    """Relies on a batch's files never changing once they are read."""
 
-    supports_writes = supports_deletes = True
-    supports_listing = False
+    supports_writes = supports_deletes = supports_listing = False
 
-    def __init__(self, files: Disk | Bucket, root: str, *, read_only: bool = False) -> None:
-        super().__init__(read_only=read_only)
+    def __init__(self, files: Disk | Bucket, root: str) -> None:
+        super().__init__(read_only=True)
         self._files, self._root = files, root
         self._indexes: dict[tuple[str, int], bytes] = {}
-
-    def with_read_only(self, read_only: bool = False) -> ArrayStore:
-        return ArrayStore(self._files, self._root, read_only=read_only)
 
     def __eq__(self, other: object) -> bool:
         return other is self
@@ -67,27 +69,10 @@ class ArrayStore(Store):
     ) -> list[Buffer | None]:
         return [await self.get(key, prototype, part) for key, part in key_ranges]
 
-    async def exists(self, key: str) -> bool:
-        try:
-            await asyncio.to_thread(self._files.size, f"{self._root}/{key}")
-        except FileNotFoundError:
-            return False
-        return True
+    def _unused(self, *arguments: Any, **options: Any) -> Any:
+        raise NotImplementedError("Only chunks are read, and their keys follow from the metadata.")
 
-    async def set(self, key: str, value: Buffer) -> None:
-        self._check_writable()
-        await asyncio.to_thread(self._files.write, f"{self._root}/{key}", value.as_buffer_like())
-
-    async def delete(self, key: str) -> None:
-        """Zarr deletes only to clear a place, and this one is new."""
-
-    async def delete_dir(self, prefix: str) -> None:
-        """As `delete`."""
-
-    def list_prefix(self, prefix: str = "") -> AsyncIterator[str]:
-        raise NotImplementedError("An array's keys follow from its metadata.")
-
-    list = list_dir = list_prefix
+    exists = set = delete = list = list_dir = list_prefix = _unused
 
 
 @lru_cache(maxsize=16)

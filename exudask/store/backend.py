@@ -10,11 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from zarr.abc.store import Store
-
 from exudask.errors import ExudaskError, StorageError, UsageError
 from exudask.inputs.locations import is_url, to_address, to_uri
-from exudask.store.array_store import ArrayStore
 from exudask.store.bucket import REQUESTS, Bucket
 from exudask.store.disk import Disk
 
@@ -53,9 +50,18 @@ class Backend:
     def __reduce__(self) -> tuple[Any, ...]:
         return _received, (self.url,)
 
-    def arrays(self, path: str) -> Store:
-        """A zarr store rooted at `path`, which can therefore touch no metadata above it."""
-        return ArrayStore(self._files, path)
+    def zarr_array(self, path: str, metadata: dict[str, Any]) -> Any:
+        """An array to read. Neither this nor `read` tries again after an error."""
+        from exudask.store.array_store import opened  # Many commands never need zarr.
+
+        return opened(self._files, path, metadata)
+
+    def read(self, path: str) -> bytes:
+        return self._files.read(path)
+
+    def write(self, path: str, data: Buffer) -> None:
+        """Write a file durably, whole or not at all, over any that is there."""
+        retrying(lambda: self._files.write(path, data))
 
     def children(self, path: str) -> list[str]:
         """The names in a group, sorted, without its own metadata."""
@@ -98,12 +104,7 @@ class Backend:
         return retrying(lambda: self._files.modified(_metadata(path)))
 
     def put_group(self, path: str, attributes: Attributes | None = None) -> None:
-        """Write a group durably, whole or not at all, over any that is there."""
-        retrying(lambda: self._files.write(_metadata(path), _group(attributes or {})))
-
-    def put_chunk(self, array: str, number: int, encoded: Buffer) -> None:
-        """Write one of a 1-D array's chunks or shards durably."""
-        retrying(lambda: self._files.write(f"{array}/c/{number}", encoded))
+        self.write(_metadata(path), _group(attributes or {}))
 
     def create_group(self, path: str, attributes: Attributes) -> bool:
         """Write a group durably unless it exists. Says whether the group is now ours."""

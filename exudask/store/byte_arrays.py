@@ -1,33 +1,60 @@
-"""Writing a batch's arrays, which are all bytes, with a CRC-32C on every chunk."""
+"""A batch's arrays: zarr arrays of bytes, with a CRC-32C on every chunk.
 
+They are written here, and those of one chunk are read here too. Zarr takes milliseconds for each
+small array, and holds three copies of a shard.
+"""
+
+import json
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import google_crc32c
 import numpy as np
-import zarr
-from zarr.codecs import Crc32cCodec
 
 from exudask.arrays import Array
-from exudask.store.backend import Backend, retrying
+from exudask.store.backend import Backend
 
 _CHUNK_BYTES = 2**18
 _CHUNKS_PER_SHARD = 128
 _CHECKSUM_BYTES, _INDEX_ENTRY_BYTES = 4, 16
+_SOUND = 0x48674BC7  # The CRC-32C of any bytes that end with their own.
+
+
+def open_array(backend: Backend, path: str) -> Any:
+    """Something to index, for an array of either format."""
+    metadata = json.loads(backend.read(f"{path}/zarr.json"))
+    match metadata["shape"]:
+        case [int(size)] if metadata == _metadata(size, size):
+            return _OneChunk(backend, path, size)
+    return backend.zarr_array(path, metadata)
+
+
+@dataclass(frozen=True)
+class _OneChunk:
+    backend: Backend
+    path: str
+    size: int
+
+    def __getitem__(self, where: slice) -> Array:
+        chunk = self.backend.read(f"{self.path}/c/0")
+        if len(chunk) != self.size + _CHECKSUM_BYTES or google_crc32c.value(chunk) != _SOUND:
+            raise ValueError("The chunk is not the one that was written.")
+        return np.frombuffer(chunk, np.uint8, self.size)[where]
 
 
 def write_whole(backend: Backend, path: str, data: Any) -> None:
     """For what is only ever read whole, which small chunks would slow."""
     values = np.frombuffer(data, np.uint8)
     chunk = _even_chunk(len(values), _CHUNK_BYTES * _CHUNKS_PER_SHARD)
-    retrying(lambda: _create(backend, path, len(values), chunk).set_basic_selection(..., values))
+    for number, start in enumerate(range(0, len(values), chunk)):
+        padded = values[start : start + chunk].tobytes().ljust(chunk, b"\0")
+        backend.write(f"{path}/c/{number}", _checksummed(padded))
+    _describe(backend, path, len(values), chunk)
 
 
 class GrowingArray:
-    """Bytes that are written a shard at a time, so that memory does not grow with a batch.
-
-    Each shard is encoded in place, where zarr would hold three copies of it.
-    """
+    """Bytes that are written a shard at a time, so that memory does not grow with a batch."""
 
     def __init__(self, backend: Backend, path: str, *, half_shards: bool = False) -> None:
         self._backend, self._path = backend, path
@@ -57,8 +84,7 @@ class GrowingArray:
                 self._chunk = _even_chunk(self.size, self._chunk)
             if self._filled:
                 self._write_shard()
-            shape = self.size, self._chunk, self._chunk * self._slots
-            retrying(lambda: _create(self._backend, self._path, *shape))
+            _describe(self._backend, self._path, self.size, self._chunk, self._slots)
         elif self.size:
             write_whole(self._backend, self._path, self._buffer[: self.size])
         vars(self).pop("_buffer", None)
@@ -70,18 +96,21 @@ class GrowingArray:
         buffer[self._filled : count * chunk] = 0
         index = np.full((self._slots, 2), 2**64 - 1, "<u8")  # That marks an absent chunk.
         for n in reversed(range(count)):  # From the back, since each one grows.
-            buffer[n * step : (n + 1) * step] = _checksummed(buffer[n * chunk : (n + 1) * chunk])
+            buffer[n * step : (n + 1) * step] = _encoded(buffer[n * chunk : (n + 1) * chunk])
             index[n] = n * step, step
         end = count * step + index.nbytes + _CHECKSUM_BYTES
-        buffer[count * step : end] = _checksummed(index)
-        self._backend.put_chunk(self._path, self._shards, buffer[:end].data)
+        buffer[count * step : end] = _encoded(index)
+        self._backend.write(f"{self._path}/c/{self._shards}", buffer[:end].data)
         self._shards, self._filled = self._shards + 1, 0
 
 
-def _checksummed(values: Array) -> Array:
-    data = values.tobytes()
-    checksum = google_crc32c.value(data).to_bytes(_CHECKSUM_BYTES, "little")
-    return np.frombuffer(data + checksum, np.uint8)
+def _encoded(values: Array) -> Array:
+    return np.frombuffer(_checksummed(values.tobytes()), np.uint8)
+
+
+def _checksummed(data: bytes) -> bytes:
+    checksum: int = google_crc32c.value(data)
+    return data + checksum.to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def _even_chunk(size: int, most: int) -> int:
@@ -89,16 +118,27 @@ def _even_chunk(size: int, most: int) -> int:
     return -(-size // -(-size // most))
 
 
-def _create(backend: Backend, path: str, size: int, chunk: int, shard: int | None = None) -> Any:
-    return zarr.create_array(
-        backend.arrays(path),
-        shape=(size,),
-        dtype=np.uint8,
-        chunks=(chunk,),
-        shards=(shard,) if shard else None,
-        compressors=[Crc32cCodec()],
-        dimension_names=["byte"],
-        overwrite=True,
-        # Zarr's check for empty chunks costs more than it could save.
-        config={"write_empty_chunks": True},
-    )
+def _describe(backend: Backend, path: str, size: int, chunk: int, slots: int = 0) -> None:
+    backend.write(f"{path}/zarr.json", json.dumps(_metadata(size, chunk, slots)).encode())
+
+
+def _metadata(size: int, chunk: int, slots: int = 0) -> dict[str, Any]:
+    """With `slots`, that many chunks make a shard."""
+    codecs: list[Any] = [{"name": "bytes"}, {"name": "crc32c"}]
+    if slots:
+        index = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
+        inner = {"chunk_shape": [chunk], "codecs": codecs, "index_codecs": index}
+        codecs = [{"name": "sharding_indexed", "configuration": inner | {"index_location": "end"}}]
+    return {
+        "shape": [size],
+        "data_type": "uint8",
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [chunk * (slots or 1)]}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        "fill_value": 0,
+        "codecs": codecs,
+        "attributes": {},
+        "dimension_names": ["byte"],
+        "zarr_format": 3,
+        "node_type": "array",
+        "storage_transformers": [],
+    }
