@@ -127,6 +127,24 @@ def test_files_come_back_whole_across_shards(tmp_path, monkeypatch, sizes):
             batch.add({"photo_id": str(number)}, blob=file)
         writer.commit(batch.finish())
         assert [writer.blob(row) for row in writer.table(sections.TRUTH).to_pylist()] == files
+    [(_, plain)] = zarr.open_group(tmp_path, mode="r")[sections.TRUTH].groups()
+    assert plain["bytes"][:].tobytes() == b"".join(files)
+
+
+@pytest.mark.parametrize("name", ["zarr.json", "c/0"])
+def test_any_flipped_or_cut_byte_of_a_small_array_is_noticed(tmp_path, name):
+    with Writer(tmp_path, create=True) as writer:
+        batch = BatchWriter(writer.backend, sections.TRUTH, writer.epoch)
+        batch.add({"photo_id": "a"}, blob=b"a mask")
+        writer.commit(batch.finish())
+        [row] = writer.table(sections.TRUTH).to_pylist()
+    file = tmp_path / row["batch"] / "bytes" / name
+    whole = file.read_bytes()
+    for at, byte in enumerate(whole):
+        for harmed in (whole[:at], whole[:at] + bytes([byte ^ 128]) + whole[at + 1 :]):
+            file.write_bytes(harmed)
+            with pytest.raises(Damaged):
+                Snapshot(tmp_path).blob(row)
 
 
 def test_plain_zarr_opens_everything(tmp_path):
