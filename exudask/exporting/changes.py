@@ -97,7 +97,7 @@ def _measure(
 def view_of(store: Snapshot, item: Item, lesion_type: str) -> tuple[View, Transform]:
     """An `ok` photograph's frame and map, and where they lie in the original."""
     levels, stored = levels_of(store, item, lesion_type)
-    frame, transform = frame_of(store, item, stored.side)
+    frame, transform = frame_of(store, item, stored.side, check=True)
     # The version that made the map may have framed the photograph otherwise.
     x, y = stored.point_to_frame(*transform.point_to_original(0, 0))
     matrix = [[transform.step_x / stored.step_x, 0, x], [0, transform.step_y / stored.step_y, y]]

@@ -50,7 +50,7 @@ def _measure(
     assert item.result
     found, disc = item.result, item.result["disc_diameter"]
     try:
-        frame, transform = frame_of(store, item, _FIELD_SIDE)
+        frame, transform = frame_of(store, item, _FIELD_SIDE, check=True)
     except BadPhoto as error:  # A store of format 1 may hold a result for a damaged file.
         return {"reason": str(error)}
     scale = choose_scale(cells, item.photo["mm_per_pixel"], disc, transform.side * transform.step)

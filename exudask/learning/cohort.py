@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.errors import UsageError
+from exudask.errors import BadPhoto, UsageError
 from exudask.execution.engine import Engine
 from exudask.learning.features import stored_features
 from exudask.learning.labelled import Labelled, labelled_photos
@@ -166,7 +166,11 @@ def _try_out(
 
 
 def _evidence(method: Method[Any], member: Member) -> Evidence | None:
-    row = examine(method, *frame_of(member.store, member.labelled.item, method.side)).row
+    try:
+        framed = frame_of(member.store, member.labelled.item, method.side, check=True)
+    except BadPhoto:
+        return None
+    row = examine(method, *framed).row
     if row["status"] != "ok" or row["quality_score"] < GOOD_ENOUGH:
         return None
     return Evidence(row["evidence"], row["referral_evidence"])

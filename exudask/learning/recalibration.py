@@ -36,7 +36,9 @@ def recalibrate(method: Method[Any], cohort: StoreCohort, by: str | None) -> Mod
         (e, v) for e, v in zip(cohort.examples, cohort.evidence(), strict=True) if v is not None
     ]
     if len(judged) < len(cohort.examples):
-        log.warning("Left out %d ungradable photographs.", len(cohort.examples) - len(judged))
+        log.warning(
+            "Left out %d ungradable or damaged photographs.", len(cohort.examples) - len(judged)
+        )
     evidence = np.array([value.exudates for _, value in judged])
     positive = np.array([example.has_exudates for example, _ in judged], bool)
     strata = np.array([cohort.labelled(example).stratum for example, _ in judged], str)

@@ -90,13 +90,16 @@ def frame_photo(rgb: Array, side: int) -> tuple[Array, Transform]:
     return _frame(Decoded(rgb, rgb.shape[1], rgb.shape[0]), find_field(rgb), side)
 
 
-def frame_file(data: bytes, side: int, *, index: int = 0) -> tuple[Array, Transform]:
+def frame_file(
+    data: bytes, side: int, *, index: int = 0, check: bool = True
+) -> tuple[Array, Transform]:
     """Frame an encoded photograph, decoding no more pixels than the frame needs."""
-    decoded = decode(data, index=index, min_side=side)
+    decoded = decode(data, index=index, min_side=side, check=check)
     field = find_field(decoded.rgb)
     shortfall = side / (2 * field.radius)
     if decoded.reduction > 1 and shortfall > 1.1:  # Wide borders: the field itself came out small.
-        decoded = decode(data, index=index, min_side=int(min(decoded.rgb.shape[:2]) * shortfall))
+        larger = int(min(decoded.rgb.shape[:2]) * shortfall)
+        decoded = decode(data, index=index, min_side=larger, check=check)
         field = find_field(decoded.rgb)
     return _frame(decoded, field, side)
 

@@ -23,8 +23,11 @@ def photo_of(store: Snapshot, item: Item, *, min_side: int | None = None) -> Arr
     return decode(data, index=item.photo["page"], min_side=min_side, check=False).rgb
 
 
-def frame_of(store: Snapshot, item: Item, side: int) -> tuple[Array, Transform]:
-    return frame_file(store.blob(item.photo), side, index=item.photo["page"])
+def frame_of(
+    store: Snapshot, item: Item, side: int, *, check: bool = False
+) -> tuple[Array, Transform]:
+    """Unchecked like `photo_of`. With `check`, such a damaged file raises `BadPhoto`."""
+    return frame_file(store.blob(item.photo), side, index=item.photo["page"], check=check)
 
 
 def field_of(store: Snapshot, item: Item, side: int) -> Array:
