@@ -66,6 +66,7 @@ def test_the_tab_shows_the_figures_and_opens_the_mistakes(visit, own_programme, 
             shown = page.locator(".measures:visible")
             expect(shown).to_contain_text(f"Dice {figures['pixels']['pooled']['dice']:.3f}")
             expect(shown).to_contain_text("unjudged with exudates 1")
+            expect(page.locator("#not-audited")).to_be_visible()
             expect(page.locator(".curves img")).to_have_count(4)
             page.click(".gallery a:has-text('blurred.jpg')")
             expect(page.locator("#readings")).to_have_text("Stored label: Exudates")
