@@ -26,6 +26,7 @@ class Status:
     """The rows of one `run` by status; `flagged` and `referred` ones are among the `ok`.
 
     So are the `undecided`, which a model that clears no eye has outlined and not flagged.
+    The `labelled` have ground truth, the `outlined` a mask, and the `graded` graders' codes.
     `listing_unfinished` says that the last job has not listed all of its input, so more may be
     pending than is known. `damaged` names the batches that `verify` found damaged, and is None
     if nothing was checked. `repaired` names those that `repair` dealt with, and "log" if it was
@@ -48,6 +49,7 @@ class Status:
     repaired: tuple[str, ...] = ()
     referred: int = 0
     undecided: int = 0
+    graded: int = 0
 
     @property
     def photographs(self) -> int:

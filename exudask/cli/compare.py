@@ -6,7 +6,7 @@ from typer import Option
 
 import exudask
 from exudask.cli import options as o
-from exudask.cli.evaluate import print_table
+from exudask.cli.evaluate import NO_REFERRAL_SCORE, print_table
 from exudask.cli.exits import INCOMPLETE
 from exudask.cli.terminal import say
 
@@ -62,5 +62,8 @@ def _print_comparison(comparison: Comparison) -> None:
         say(f"\nAudit of {audit['a']['counts']['graded']:,} graded {cases} for {audit['target']}")
         print_table(paired_table(audit))
         say(AUDIT_COUNTED)
+        for run in comparison.runs:
+            if audit["target"] == "referral" and not (run.rule and run.rule.referral):
+                say(f"{run.name}: {NO_REFERRAL_SCORE}")
         if audit["left_out"]:
             say(f"Left out, since a model was trained on their patients: {audit['left_out']:,}.")

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from exudask.api.evaluate import Evaluation
 
+NO_REFERRAL_SCORE = "its model has no referral score, so try --target maculopathy."
+
 
 def evaluate(
     store: o.Store,
@@ -105,7 +107,7 @@ def _print_limits(run: str, measures: dict[str, Any]) -> None:
     audit = measures.get("audit", {})
     counts = measures.get("counts") or audit["counts"]
     if audit.get("target") == "referral" and audit["threshold"] is None:
-        say(f"{run}: its model has no referral score, so try --target maculopathy.")
+        say(f"{run}: {NO_REFERRAL_SCORE}")
     if left_out := counts["left_out"]:
         cases = audit.get("level", "photograph") + "s" * (left_out > 1)
         say(

@@ -15,9 +15,7 @@ _UNFINISHED_LISTING = "The input is not all listed yet, so more photographs may 
 
 
 def _counts(**counts: int) -> str:
-    return (
-        ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n) or "nothing"
-    )
+    return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items() if n)
 
 
 def photographs(count: int) -> str:
@@ -41,7 +39,8 @@ def print_summary(summary: Summary) -> None:
         already_known=summary.known,
         refused_as_forgotten=summary.forgotten,
     )
-    say(f"This call: {done}.")
+    if done or not summary.truth:
+        say(f"This call: {done or 'nothing'}.")
     if summary.passed_over:
         say(f"Passed over: {_counts(**summary.passed_over)}.")
     if summary.changed:
@@ -52,7 +51,7 @@ def print_summary(summary: Summary) -> None:
 
 
 def _print_truth(truth: TruthSummary) -> None:
-    say(f"Masks: {truth.masks:,}. Labels: {_counts(**truth.labels) if truth.labels else 0}.")
+    say(f"Masks: {truth.masks:,}. Labels: {_counts(**truth.labels) or 0}.")
     if truth.grades:
         say(f"With graders' codes: {photographs(truth.grades)}.")
     print_names("Overruled", truth.overruled, most=len(truth.overruled))

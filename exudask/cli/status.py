@@ -45,6 +45,8 @@ def _print_status(status: Status) -> None:
     printing.print_counts(status)
     if status.labelled:
         say(f"Ground truth: {status.labelled:,} labelled, {status.outlined:,} of them with masks.")
+    if status.graded:
+        say(f"With graders' codes: {printing.photographs(status.graded)}.")
     for run in status.runs:
         current = " (current)" if run.name == status.current_run else ""
         say(f"Run {run.name}{current}: {run.describe()}.")

@@ -20,7 +20,10 @@ def printable(text: object) -> str:
 
 
 def say(text: object = "", *, error: bool = False) -> None:
-    print(printable(text), file=sys.stderr if error else sys.stdout, flush=True)
+    stream = sys.stderr if error else sys.stdout
+    encoding = stream.encoding or "utf-8"  # On Windows, a pipe's holds few letters.
+    shown = printable(text).encode(encoding, "backslashreplace").decode(encoding)
+    print(shown, file=stream, flush=True)
 
 
 class _Handler(logging.Handler):

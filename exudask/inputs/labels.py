@@ -195,7 +195,7 @@ def _eye_reader(
         raise UsageError(
             f"Cannot tell which column of the table {title} names the photographs: choose among "
             f"{', '.join(table.columns)} with --name-column. A table that names none needs a row "
-            "for each eye, with the columns 'patient' (or --patient-column), 'eye' and 'date'."
+            "for each eye, with values under 'patient' (or --patient-column), 'eye' and 'date'."
         )
     return reader
 

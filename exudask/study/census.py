@@ -20,6 +20,7 @@ STATUSES = ("ok", "ungradable", "failed", "pending")
 COUNTED = ("key", "error", "length", "replaced")
 
 _FAILED, _PENDING = (pa.scalar(STATUSES.index(name), pa.int8()) for name in STATUSES[2:])
+_CODES = ("retinopathy", "maculopathy", "referable")
 _DECISIONS = {"flagged": "exudates_found", "referred": "referral_suggested"}
 
 
@@ -81,7 +82,7 @@ class Census:
         return self.store.table(section, columns, lambda rows, _: _outcomes(decided(run, rows)))
 
     def _count_truth(self) -> dict[str, int]:
-        stored = self.store.table(sections.TRUTH, ["label", "length", "overruled"])
+        stored = self.store.table(sections.TRUTH, ["label", "length", "overruled", *_CODES])
         history = Marks(self.store.backend).history()
         ids = pa.chunked_array([*stored["photo_id"].chunks, list(history)], pa.string()).unique()
         if len(ids):
@@ -89,7 +90,9 @@ class Census:
         ids = pa.chunked_array([ids])
         truth = with_marks(aligned(stored, ids), ids, history)
         counted = {"labelled": "label", "outlined": "length"}
-        return {name: pc.count(truth[column]).as_py() for name, column in counted.items()}
+        counts = {name: pc.count(truth[column]).as_py() for name, column in counted.items()}
+        coded = pc.coalesce(*(truth[name].cast(pa.int8()) for name in _CODES))
+        return counts | {"graded": pc.count(coded).as_py()}
 
 
 def _outcomes(results: pa.Table) -> pa.Table:

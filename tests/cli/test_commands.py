@@ -79,6 +79,23 @@ def test_forget_shows_and_asks_first(cli, monkeypatch, answer, code, left):
     assert json.loads(cli("status s --json")[1])["pending"] == left
 
 
+def test_a_name_that_the_terminal_cannot_spell_is_escaped(cli, tmp_path, monkeypatch):
+    put(tmp_path / "in/Łódź.jpg", jpeg(2))
+    cli("ingest in -o s")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert cli("forget s --where source=in/Łódź.jpg --yes")[0] == 0
+    assert "in/\\u0141ód\\u017a.jpg" in written.getvalue().decode("cp1252")
+
+
+def test_graders_codes_are_counted(cli, tmp_path):
+    cli("ingest in -o s")
+    put(tmp_path / "grades.csv", b"image,grade\n000,R0\n001,R1M1\n")
+    ingested = cli("ingest -o s --labels grades.csv")[1]
+    assert "nothing" not in ingested
+    for out in (ingested, cli("status s")[1]):
+        assert "With graders' codes: 2 photographs." in out
+
+
 def test_progress_is_plain_lines_without_a_terminal(cli, monkeypatch):
     monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LINES", 0)
     err = cli("screen in -o s --model probe.npz")[2]

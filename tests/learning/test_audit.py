@@ -159,3 +159,11 @@ def test_compare_lists_what_differs_and_pairs_the_audits(tmp_path, capsys):
         exudask.compare(store, [first, second], table=tmp_path / "d.csv")
     with pytest.raises(exudask.UsageError, match=second):
         exudask.compare(store, [first])
+
+
+def test_compare_says_which_run_has_no_referral_score(tmp_path, capsys):
+    store = made(tmp_path / "s")
+    first, second = exudask.status(store).run, another_run(store, referral=None)
+    assert run(["compare", str(store), "--run", first, "--run", second]) == 0
+    [line] = [line for line in capsys.readouterr().out.splitlines() if "no referral score" in line]
+    assert line.startswith(second)
