@@ -42,6 +42,8 @@ def main() -> None:
     # Before NumPy loads: Dask owns the cores, and idle thread pools only slow the start.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Arrow's own allocator keeps what NumPy could use: a sixth of the peak for a large table.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Batch systems and containers stop a job with SIGTERM.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code = run(sys.argv[1:])
