@@ -1,6 +1,7 @@
 """Choosing rows of the results table, by `--where` and `--since`."""
 
 import csv
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
@@ -26,6 +27,7 @@ _VOCABULARIES = {
     **dict.fromkeys(("exudates_found", "referral_suggested", "superseded"), ("yes", "no", "")),
 }
 _MOST_COMPARED = 2000
+_OPERATOR = re.compile(r"[!<>~^¬≠≤≥]|^\s*-|-\s*$")
 
 
 def rows_where(table: pd.DataFrame, where: Where) -> pd.DataFrame:
@@ -49,14 +51,21 @@ def find_column(table: pd.DataFrame, name: str) -> str | None:
     """As in the tables that users give, `nhs_number` names the column `NHS number`."""
     if (exact := name.strip().lower()) in table.columns:
         return exact
+    if _OPERATOR.search(name):  # Or else `clinic!=north` would choose just the rows it bars.
+        return None
     alike = [str(column) for column in table.columns if column_key(column) == column_key(name)]
     return alike[0] if len(alike) == 1 else None
 
 
 def column_named(table: pd.DataFrame, name: str) -> str:
-    if (column := find_column(table, name)) is None:
-        raise UsageError(f"There is no column {name!r}; there are: {', '.join(table.columns)}.")
-    return column
+    if (column := find_column(table, name)) is not None:
+        return column
+    if _OPERATOR.search(name):
+        raise UsageError(
+            f"There is no column {name!r}, and no comparison but =: name the values that you want, "
+            "as in clinic=north,south or age=60..79."
+        )
+    raise UsageError(f"There is no column {name!r}; there are: {', '.join(table.columns)}.")
 
 
 def patient_column(table: pd.DataFrame, chosen: str | None) -> str:

@@ -103,3 +103,14 @@ def test_a_column_is_named_as_loosely_as_in_a_table(tmp_path):
     store = store_of(tmp_path / "s", photos)
     study = exudask.open(store, patient_column="nhs_number", where={"NHS-Number": "001"})
     assert study.table["patient"].tolist() == ["001"]
+
+
+@pytest.mark.parametrize(
+    "condition", ["clinic!=north", "clinic != north", "!clinic=north", "age>=29", "age<=29"]
+)
+def test_a_comparison_is_never_taken_for_equality(tmp_path, capsys, condition):
+    store = str(made(tmp_path / "s"))
+    for command in (["export", "--table", str(tmp_path / "t.csv")], ["forget", "--yes"]):
+        assert run([*command, store, "--where", condition]) == 2
+        assert "no comparison but =" in capsys.readouterr().err
+    assert exudask.status(store).photographs == len(CLINICS)
