@@ -19,6 +19,7 @@ def pair_eyes(
     """The indices of `labels`, by photo id. An undated row fits only an eye that has one visit."""
     filings = {index: label.filing for index, label in enumerate(labels) if label.filing}
     eyes = _eyes(table, {filing.patient for filing in filings.values()} - {""})
+    patients = {patient for patient, _ in eyes}
     paired: dict[str, list[int]] = {}
     for index, (patient, eye, taken_at) in filings.items():
         name, visits = labels[index].name, eyes.get((patient, eye), {})
@@ -28,7 +29,8 @@ def pair_eyes(
             for photo in photos:
                 paired.setdefault(photo, []).append(index)
         else:
-            summary.unmatched_labels.append(name)
+            lacking = "eye" if patient in patients else "patient"
+            summary.unmatched_labels.append(f"{name}: no such {'day' if visits else lacking}")
     return paired
 
 

@@ -19,6 +19,7 @@ from exudask.store.marks import Mark
 from exudask.store.writer import Writer
 from exudask.study.catalogue import Catalogue
 from exudask.study.items import truth_row
+from exudask.study.selection import find_column
 
 _MASKS_PER_TASK = 16
 
@@ -28,6 +29,7 @@ class TruthFiles:
     masks: list[Found]
     labels: list[Label]
     marks: list[Mark] = field(default_factory=list)
+    patient_column: str | None = None
 
     @classmethod
     def find(
@@ -60,6 +62,7 @@ class TruthFiles:
                 patient_column=patient_column,
                 date_order=date_order,
             ),
+            patient_column=patient_column,
         )
 
 
@@ -70,6 +73,8 @@ def add_truth(writer: Writer, engine: Engine, files: TruthFiles, *, replace: boo
     known_as = _names_of_photos(catalogue)
     masks = _pair([mask.source for mask in files.masks], known_as, summary, masks=True)
     if files.labels and files.labels[0].filing:
+        if column := files.patient_column and find_column(table, files.patient_column):
+            table = Catalogue(writer, None, marks=False, patient_column=column).table
         labels = pair_eyes(files.labels, table, summary)
     else:
         labels = _pair([label.name for label in files.labels], known_as, summary, masks=False)

@@ -44,7 +44,12 @@ def test_a_row_grades_every_photograph_of_its_eye_on_its_day(grade, tmp_path):
         date_order="dmy",
     )
     assert grades == [2, 2, 0, -1, -1, -1, -1]
-    assert truth.unmatched_labels == ["line 4", "line 5", "line 6", "line 7"]
+    assert truth.unmatched_labels == [
+        "line 4: no such day",
+        "line 5: no such eye",
+        "line 6: no such patient",
+        "line 7: no such patient",
+    ]
     assert "date" not in rows(tmp_path / "s")
 
 
@@ -52,6 +57,15 @@ def test_an_undated_row_fits_only_an_eye_with_one_visit(grade):
     truth, grades = grade("patient_id,eye,grade", "0042,L,R1", "0042,R,R2", "42,L,R0")
     assert grades == [-1, -1, 2, -1, 0, -1, -1]
     assert truth.rejected == ["line 2 has no date, and its eye has 2 visits"]
+
+
+def test_the_patients_column_may_be_named_only_now(tmp_path):
+    archive(tmp_path / "in", 7)
+    exudask.ingest(put(tmp_path / "p.csv", PATHS.encode()), tmp_path / "s")
+    table = put(tmp_path / "g.csv", b"NHS number,eye,grade\n0042,R,R2")
+    exudask.ingest(None, tmp_path / "s", labels=table, patient_column="nhs_number")
+    grades = exudask.open(tmp_path / "s").catalogue.grades["retinopathy"]
+    assert grades.dropna().to_dict() == {2: 2}
 
 
 @pytest.mark.parametrize(
