@@ -76,7 +76,8 @@ class Contents:
         """
         if not (handed_on or self.pseudonymised):
             return np.zeros(len(self.rows), bool)
-        seen = self.study.catalogue.results["fundus"].to_pandas().reindex(self.rows.index)
+        found = self.study.catalogue.some_results(["fundus"])
+        seen = found["fundus"].to_pandas().reindex(self.rows.index)
         # Format 1 and pending rows do not say.
         unknown = seen.isna() & self.rows["status"].isin(["ungradable", "pending"])
         return np.asarray(seen.eq(False) | (unknown & self.pseudonymised), bool)

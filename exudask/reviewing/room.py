@@ -151,8 +151,10 @@ class Room:
         study, position = self.contents.study, self._position(photo_id)
         if ending not in ENDINGS or not self.listing.pictured[position]:
             raise Gone
-        with self._lock:  # The first call reads whole tables, which no other thread need repeat.
-            [item] = study.catalogue.items(self.listing.rows.iloc[[position]])
+        with self._lock:  # The first call reads every id, which no other thread need repeat.
+            item = study.pictures(self.listing.rows.iloc[[position]]).item(0, with_truth=True)
+        if item is None:
+            raise Gone
         types = study.run.lesion_types if study.run else ()
         return files_of(study.store, item, types, [ending], bare=bare)[photo_id + ending]
 
