@@ -1,4 +1,4 @@
-"""Reading one array of a batch with zarr.
+"""Reading one array of a batch with zarr, such as the maps of format 1.
 
 Its own `FsspecStore` reads a missing bucket as an array of zeros, and fetches a shard one chunk at
 a time.
@@ -6,7 +6,6 @@ a time.
 
 import asyncio
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 import zarr
@@ -14,25 +13,19 @@ from zarr.abc.store import ByteRequest, RangeByteRequest, Store, SuffixByteReque
 from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import StorePath
 
-from exudask.store.bucket import Bucket
-from exudask.store.disk import Disk
-
-_BLOCK = 2**21
+from exudask.store.ranges import Ranges
 
 
-def opened(files: Disk | Bucket, path: str, metadata: dict[str, Any]) -> zarr.Array[Any]:
-    return zarr.Array.from_dict(StorePath(ArrayStore(files, path)), metadata)
+def opened(files: Ranges, metadata: dict[str, Any]) -> zarr.Array[Any]:
+    return zarr.Array.from_dict(StorePath(ArrayStore(files)), metadata)
 
 
 class ArrayStore(Store):
-    """Relies on a batch's files never changing once they are read."""
-
     supports_writes = supports_deletes = supports_listing = False
 
-    def __init__(self, files: Disk | Bucket, root: str) -> None:
+    def __init__(self, files: Ranges) -> None:
         super().__init__(read_only=True)
-        self._files, self._root = files, root
-        self._indexes: dict[tuple[str, int], bytes] = {}
+        self._files = files
 
     def __eq__(self, other: object) -> bool:
         return other is self
@@ -43,26 +36,17 @@ class ArrayStore(Store):
         self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
     ) -> Buffer | None:
         try:
-            data = await asyncio.to_thread(self._read, f"{self._root}/{key}", byte_range)
+            data = await asyncio.to_thread(self._read, key, byte_range)
         except FileNotFoundError, NotADirectoryError, IsADirectoryError:
             return None
         return prototype.buffer.from_bytes(data)
 
-    def _read(self, path: str, part: ByteRequest | None) -> bytes:
+    def _read(self, key: str, part: ByteRequest | None) -> bytes:
         if isinstance(part, SuffixByteRequest):
-            if (path, part.suffix) not in self._indexes:
-                size = self._files.size(path)  # Azure cannot count a range from an object's end.
-                start = max(0, size - part.suffix)
-                self._indexes[path, part.suffix] = self._files.read(path, start, size)
-            return self._indexes[path, part.suffix]
-        if not isinstance(part, RangeByteRequest):
-            return self._files.read(path, part.offset if part else 0)
-        if isinstance(self._files, Disk):
-            return self._files.read(path, part.start, part.end)
-        return b"".join(
-            _block(self, path, start)[max(0, part.start - start) : part.end - start]
-            for start in range(part.start - part.start % _BLOCK, part.end, _BLOCK)
-        )
+            return self._files.tail(key, part.suffix)
+        if isinstance(part, RangeByteRequest):
+            return self._files.part(key, part.start, part.end)
+        return self._files.whole(key)[part.offset if part else 0 :]
 
     async def get_partial_values(
         self, prototype: BufferPrototype, key_ranges: Iterable[tuple[str, ByteRequest | None]]
@@ -73,9 +57,3 @@ class ArrayStore(Store):
         raise NotImplementedError("Only chunks are read, and their keys follow from the metadata.")
 
     exists = set = delete = list = list_dir = list_prefix = _unused
-
-
-@lru_cache(maxsize=16)
-def _block(array: ArrayStore, path: str, start: int) -> bytes:
-    """Kept for one opening of an array, so that a later check reads the object anew."""
-    return array._files.read(path, start, start + _BLOCK)

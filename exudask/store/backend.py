@@ -14,6 +14,7 @@ from exudask.errors import ExudaskError, StorageError, UsageError
 from exudask.inputs.locations import is_url, to_address, to_uri
 from exudask.store.bucket import REQUESTS, Bucket
 from exudask.store.disk import Disk
+from exudask.store.ranges import Ranges
 
 type Attributes = dict[str, Any]
 
@@ -50,14 +51,8 @@ class Backend:
     def __reduce__(self) -> tuple[Any, ...]:
         return _received, (self.url,)
 
-    def zarr_array(self, path: str, metadata: dict[str, Any]) -> Any:
-        """An array to read. Neither this nor `read` tries again after an error."""
-        from exudask.store.array_store import opened  # Many commands never need zarr.
-
-        return opened(self._files, path, metadata)
-
-    def read(self, path: str) -> bytes:
-        return self._files.read(path)
+    def ranges(self, array: str) -> Ranges:
+        return Ranges(self._files, array)
 
     def write(self, path: str, data: Buffer) -> None:
         """Write a file durably, whole or not at all, over any that is there."""

@@ -1,7 +1,6 @@
 """A batch's arrays: zarr arrays of bytes, with a CRC-32C on every chunk.
 
-They are written here, and those of one chunk are read here too. Zarr takes milliseconds for each
-small array, and holds three copies of a shard.
+Zarr would take milliseconds for each small array and each blob, and hold three copies of a shard.
 """
 
 import json
@@ -14,33 +13,63 @@ import numpy as np
 
 from exudask.arrays import Array
 from exudask.store.backend import Backend
+from exudask.store.ranges import Ranges
 
 _CHUNK_BYTES = 2**18
 _CHUNKS_PER_SHARD = 128
 _CHECKSUM_BYTES, _INDEX_ENTRY_BYTES = 4, 16
+_ABSENT = 2**64 - 1  # In a shard's index.
 _SOUND = 0x48674BC7  # The CRC-32C of any bytes that end with their own.
 
 
 def open_array(backend: Backend, path: str) -> Any:
-    """Something to index, for an array of either format."""
-    metadata = json.loads(backend.read(f"{path}/zarr.json"))
-    match metadata["shape"]:
-        case [int(size)] if metadata == _metadata(size, size):
-            return _OneChunk(backend, path, size)
-    return backend.zarr_array(path, metadata)
+    """Something to index. What is not laid out as these arrays are is left to zarr."""
+    files = backend.ranges(path)
+    metadata = json.loads(files.whole("zarr.json"))
+    match metadata:
+        case {"shape": [size], "chunk_grid": {"configuration": {"chunk_shape": [outer]}}}:
+            match metadata["codecs"]:
+                case [{"configuration": {"chunk_shape": [inner]}}] if inner:
+                    layout = size, inner, outer // inner
+                case _:
+                    layout = size, outer, 0
+            if outer and metadata == _metadata(*layout):
+                return _Bytes(files, *layout)
+    from exudask.store.array_store import opened  # Slow to import, and seldom needed.
+
+    return opened(files, metadata)
 
 
 @dataclass(frozen=True)
-class _OneChunk:
-    backend: Backend
-    path: str
+class _Bytes:
+    files: Ranges
     size: int
+    chunk: int
+    slots: int
 
     def __getitem__(self, where: slice) -> Array:
-        chunk = self.backend.read(f"{self.path}/c/0")
-        if len(chunk) != self.size + _CHECKSUM_BYTES or google_crc32c.value(chunk) != _SOUND:
-            raise ValueError("The chunk is not the one that was written.")
-        return np.frombuffer(chunk, np.uint8, self.size)[where]
+        start, stop, _ = where.indices(self.size)
+        parts = [
+            self._chunk(first // self.chunk)[max(0, start - first) : stop - first]
+            for first in range(start - start % self.chunk, stop, self.chunk)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.uint8), *parts])
+
+    def _chunk(self, number: int) -> Array:
+        if not self.slots:
+            return _checked(self.files.whole(f"c/{number}"), self.chunk)
+        shard, size = f"c/{number // self.slots}", self.slots * _INDEX_ENTRY_BYTES
+        index = _checked(self.files.tail(shard, size + _CHECKSUM_BYTES), size).view("<u8")
+        offset, length = index.reshape(-1, 2)[number % self.slots].tolist()
+        if offset == _ABSENT:
+            raise ValueError("The shard lacks this chunk.")
+        return _checked(self.files.part(shard, offset, offset + length), self.chunk)
+
+
+def _checked(data: bytes, size: int) -> Array:
+    if len(data) != size + _CHECKSUM_BYTES or google_crc32c.value(data) != _SOUND:
+        raise ValueError("These are not the bytes that were written.")
+    return np.frombuffer(data, np.uint8, size)
 
 
 def write_whole(backend: Backend, path: str, data: Any) -> None:
@@ -94,7 +123,7 @@ class GrowingArray:
         buffer, chunk, step = self._buffer, self._chunk, self._chunk + _CHECKSUM_BYTES
         count = -(-self._filled // chunk)
         buffer[self._filled : count * chunk] = 0
-        index = np.full((self._slots, 2), 2**64 - 1, "<u8")  # That marks an absent chunk.
+        index = np.full((self._slots, 2), _ABSENT, "<u8")
         for n in reversed(range(count)):  # From the back, since each one grows.
             buffer[n * step : (n + 1) * step] = _encoded(buffer[n * chunk : (n + 1) * chunk])
             index[n] = n * step, step

@@ -132,10 +132,12 @@ def test_files_come_back_whole_across_shards(tmp_path, monkeypatch, sizes):
 
 
 @pytest.mark.parametrize("name", ["zarr.json", "c/0"])
-def test_any_flipped_or_cut_byte_of_a_small_array_is_noticed(tmp_path, name):
+@pytest.mark.parametrize("blob", [b"one chunk", b"three chunks in a shard, the last cut short"])
+def test_any_flipped_or_cut_byte_of_an_array_is_noticed(tmp_path, monkeypatch, name, blob):
+    monkeypatch.setattr("exudask.store.byte_arrays._CHUNK_BYTES", 16)
     with Writer(tmp_path, create=True) as writer:
         batch = BatchWriter(writer.backend, sections.TRUTH, writer.epoch)
-        batch.add({"photo_id": "a"}, blob=b"a mask")
+        batch.add({"photo_id": "a"}, blob=blob)
         writer.commit(batch.finish())
         [row] = writer.table(sections.TRUTH).to_pylist()
     file = tmp_path / row["batch"] / "bytes" / name
