@@ -1,18 +1,22 @@
 """Fuzzy C-means on plain arrays, without scikit-learn's start-up.
 
 Points are (feature, point), float32 or float64, and of a size near 1. The kernels take them in
-blocks that fit the first-level cache, four features at a time, and store no membership matrix.
+blocks that fit the processor's cache, four features at a time, and store no membership matrix.
+A block is flat, with its rows `_BLOCK` apart: a constant, which lets the compiler use vectors.
 """
-
-from itertools import chain
 
 import numpy as np
 
 from exudask.arrays import Array
 from exudask.features.jit import kernel
 
-_BLOCK = 512
+# Rows a power of two apart would evict each other from the cache.
+_BLOCK = 1600
 _FAST = {"fastmath": True, "error_model": "numpy"}
+# Where the order of the arithmetic is the point, the compiler may only fuse it.
+_AS_WRITTEN = {"fastmath": {"contract"}, "error_model": "numpy"}
+
+type _Four = tuple[float, float, float, float]
 
 
 def random_centres(points: Array, count: int, m: float, rng: np.random.Generator) -> Array:
@@ -27,7 +31,7 @@ def converge(
     points: Array, centres: Array, m: float, tol: float, max_iter: int
 ) -> tuple[Array, int]:
     """Update `centres` until no membership moves by `tol`. Gives them and the number of updates."""
-    blocks, centres = _blocks(points), _padded(centres, points.dtype)
+    blocks, centres = _blocks(np.ascontiguousarray(points)), _padded(centres, points.dtype)
     iteration, settled = 0, False
     while iteration < max_iter and not settled:
         before, centres = centres, _update(blocks, points.shape[1], centres, m)
@@ -37,7 +41,7 @@ def converge(
 
 def memberships(points: Array, centres: Array, m: float) -> Array:
     """Each point's share in each cluster, (cluster, point)."""
-    shares = _memberships(_blocks(points), _padded(centres, points.dtype), m)
+    shares = _memberships(_blocks(np.ascontiguousarray(points)), _padded(centres, points.dtype), m)
     return shares.reshape(len(centres), -1)[:, : points.shape[1]]
 
 
@@ -60,120 +64,180 @@ def nearest(points: Array, centres: Array) -> Array:
     return chosen
 
 
+@kernel()
 def _blocks(points: Array) -> Array:
-    """(block, feature, point), filled up with features of zero and copies of the last point."""
+    """(block, feature × point), filled up with features of zero and copies of the last point."""
     features, count = points.shape
-    padded = np.zeros((features + -features % 4, count + -count % _BLOCK), points.dtype)
-    padded[:features, :count], padded[:features, count:] = points, points[:, -1:]
-    return np.ascontiguousarray(padded.reshape(len(padded), -1, _BLOCK).swapaxes(0, 1))
+    # Made here, since numba aligns its arrays to the vectors and NumPy does not.
+    blocks = np.zeros((-(-count // _BLOCK), (features + -features % 4) * _BLOCK), points.dtype)
+    for block in range(len(blocks)):
+        for f in range(features):
+            for i in range(_BLOCK):
+                blocks[block, f * _BLOCK + i] = points[f, min(block * _BLOCK + i, count - 1)]
+    return blocks
 
 
 def _padded(centres: Array, dtype: np.dtype[np.generic]) -> Array:
     return np.ascontiguousarray(np.pad(centres, [(0, 0), (0, -centres.shape[1] % 4)]), dtype)
 
 
-@kernel(inline="always", **_FAST)
-def _square(x: Array, i: int, centres: Array, k: int, f: int) -> float:
-    a, b = x[f, i] - centres[k, f], x[f + 1, i] - centres[k, f + 1]
-    c, d = x[f + 2, i] - centres[k, f + 2], x[f + 3, i] - centres[k, f + 3]
-    return a * a + b * b + c * c + d * d  # type: ignore[no-any-return]
+@kernel(inline="always")
+def _four(rows: Array, i: int) -> _Four:
+    return rows[i], rows[_BLOCK + i], rows[2 * _BLOCK + i], rows[3 * _BLOCK + i]
+
+
+@kernel(inline="always")
+def _put(rows: Array, i: int, values: _Four) -> None:
+    rows[i], rows[_BLOCK + i], rows[2 * _BLOCK + i], rows[3 * _BLOCK + i] = values
+
+
+@kernel(inline="always")
+def _centre(centres: Array, k: int, f: int) -> _Four:
+    row = centres[min(k, len(centres) - 1)]
+    return row[f], row[f + 1], row[f + 2], row[f + 3]
+
+
+@kernel(inline="always")
+def _square(start: float, point: _Four, centre: _Four) -> float:
+    a, b = point[0] - centre[0], point[1] - centre[1]
+    c, d = point[2] - centre[2], point[3] - centre[3]
+    return start + a * a + b * b + c * c + d * d
+
+
+@kernel(**_AS_WRITTEN)
+def _squares(x: Array, centres: Array, k: int, f: int, rows: Array) -> None:
+    """Squared distances to the four centres from `k`, over the four features from `f`."""
+    a, b = _centre(centres, k, f), _centre(centres, k + 1, f)
+    c, d = _centre(centres, k + 2, f), _centre(centres, k + 3, f)
+    # A point on a centre belongs to it, with no division by zero.
+    tiny = x.dtype.type(1e-30 if x.itemsize == 8 else 1e-18)
+    for i in range(_BLOCK):
+        point, sums = _four(x, i), _four(rows, i) if f else (tiny, tiny, tiny, tiny)
+        first = _square(sums[0], point, a), _square(sums[1], point, b)
+        _put(rows, i, (*first, _square(sums[2], point, c), _square(sums[3], point, d)))
+
+
+@kernel(**_AS_WRITTEN)
+def _shares_of_eight(rows: Array) -> None:
+    """Squares to memberships, for `m` = 2. Over their common denominator, one division will do."""
+    for i in range(_BLOCK):
+        (a, b, c, d), (e, f, g, h) = _four(rows, i), _four(rows, i + 4 * _BLOCK)
+        ab, cd, ef, gh = a * b, c * d, e * f, g * h
+        left, right = ab * cd, ef * gh
+        scale = 1 / (((a + b) * cd + (c + d) * ab) * right + ((e + f) * gh + (g + h) * ef) * left)
+        left, right = scale * right, scale * left
+        ab, cd, ef, gh = left * cd, left * ab, right * gh, right * ef
+        _put(rows, i, (ab * b, ab * a, cd * d, cd * c))
+        _put(rows, i + 4 * _BLOCK, (ef * f, ef * e, gh * h, gh * g))
+
+
+@kernel(**_AS_WRITTEN)
+def _shares_of_four_pairs(rows: Array) -> None:
+    """The same in float32, which has the range for a product of two squares, and not of seven."""
+    one = rows.dtype.type(1)
+    for i in range(_BLOCK):
+        (a, b, c, d), (e, f, g, h) = _four(rows, i), _four(rows, i + 4 * _BLOCK)
+        ab, cd, ef, gh = one / (a * b), one / (c * d), one / (e * f), one / (g * h)
+        scale = one / ((ab * (a + b) + cd * (c + d)) + (ef * (e + f) + gh * (g + h)))
+        _put(rows, i, (ab * b * scale, ab * a * scale, cd * d * scale, cd * c * scale))
+        _put(rows, i + 4 * _BLOCK, (ef * f * scale, ef * e * scale, gh * h * scale, gh * g * scale))
 
 
 @kernel(**_FAST)
-def _pulls(x: Array, centres: Array, m: float, pulls: Array, scale: Array) -> None:
-    """Fill `pulls` and `scale` for one block, so that their product is the membership."""
-    real, (clusters, features) = x.dtype.type, centres.shape
-    tiny = real(1e-30)  # A point on a centre belongs to it, with no division by zero.
-    scale[:] = 0
-    # One division can serve two clusters. Only float64 has the range for that, and the need.
-    pairs = clusters // 2 if features == 4 and x.itemsize == 8 else 0
-    flat = pulls.reshape(pulls.size)  # Rows a constant apart let the compiler use vectors.
-    for pair in range(pairs):
-        k = 2 * pair
-        for i in range(_BLOCK):
-            first = tiny + _square(x, i, centres, k, 0)
-            second = tiny + _square(x, i, centres, k + 1, 0)
-            both = real(1) / (first * second)
-            flat[k * _BLOCK + i], flat[(k + 1) * _BLOCK + i] = both * second, both * first
-            scale[i] += both * second + both * first
-    for k in range(2 * pairs, clusters):
-        if features == 4:
-            for i in range(_BLOCK):
-                pull = real(1) / max(_square(x, i, centres, k, 0), tiny)
-                pulls[k, i] = pull
-                scale[i] += pull
-            continue
-        pulls[k] = 0
-        for group in range(features // 4):
-            for i in range(_BLOCK):
-                pulls[k, i] += _square(x, i, centres, k, 4 * group)
-        for i in range(_BLOCK):
-            pulls[k, i] = real(1) / max(pulls[k, i], tiny)
-            scale[i] += pulls[k, i]
+def _shares(rows: Array, m: float, scale: Array) -> None:
+    """Squares to memberships, both (cluster, point)."""
+    real = rows.dtype.type
     if m != 2:
-        # Ratios to the strongest pull cannot overflow, however near 1 m is.
+        # Ratios to the nearest cannot overflow, however near 1 m is.
         for i in range(_BLOCK):
-            strongest, scale[i] = tiny, 0
-            for k in range(clusters):
-                strongest = max(strongest, pulls[k, i])
-            for k in range(clusters):
-                pulls[k, i] = min(pulls[k, i] / strongest, real(1)) ** real(1 / (m - 1))
-                scale[i] += pulls[k, i]
+            least = rows[:, i].min()
+            for k in range(len(rows)):
+                rows[k, i] = min(least / rows[k, i], real(1)) ** real(1 / (m - 1))
+    scale[:] = 0
+    for k in range(len(rows)):
+        for i in range(_BLOCK):
+            if m == 2:
+                rows[k, i] = real(1) / rows[k, i]
+            scale[i] += rows[k, i]
     for i in range(_BLOCK):
         scale[i] = real(1) / scale[i]
+    for k in range(len(rows)):
+        for i in range(_BLOCK):
+            rows[k, i] *= scale[i]
+
+
+@kernel(**_FAST)
+def _gather(x: Array, rows: Array, sums: Array) -> None:
+    """Add two clusters' masses and four moments to `sums`. Ten sums keep the processor busy."""
+    mass = a = b = c = d = other = e = f = g = h = x.dtype.type(0)
+    for i in range(_BLOCK):
+        (p, q, r, s), u, v = _four(x, i), rows[i] * rows[i], rows[_BLOCK + i] * rows[_BLOCK + i]
+        mass, a, b, c, d = mass + u, a + u * p, b + u * q, c + u * r, d + u * s
+        other, e, f, g, h = other + v, e + v * p, f + v * q, g + v * r, h + v * s
+    for place, total in enumerate((mass, a, b, c, d, other, e, f, g, h)):
+        sums[place] += total
+
+
+@kernel(inline="always")
+def _all_squares(x: Array, centres: Array, rows: Array) -> None:
+    for k in range(0, len(centres), 4):
+        for f in range(0, centres.shape[1], 4):
+            _squares(x[f * _BLOCK :], centres, k, f, rows[k * _BLOCK :])
 
 
 @kernel(**_FAST)
 def _update(blocks: Array, count: int, centres: Array, m: float) -> Array:
     real, (clusters, features) = blocks.dtype.type, centres.shape
-    pulls, scale = np.empty((clusters, _BLOCK), blocks.dtype), np.empty(_BLOCK, blocks.dtype)
-    sums, masses = np.zeros((clusters, features)), np.zeros((clusters, features // 4))
+    rows, scale = np.empty((clusters + 3, _BLOCK), blocks.dtype), np.empty(_BLOCK, blocks.dtype)
+    flat, shares = rows.reshape(rows.size), rows[:clusters]
+    sums = np.zeros((features // 4, 5 * clusters + 5))
+    # Products of squares would overflow with a centre far from the points.
+    eight = clusters == 8 and m == 2 and np.abs(centres).max() < 1e6
     for block in range(len(blocks)):
         x = blocks[block]
-        _pulls(x, centres, m, pulls, scale)
-        scale[count - block * _BLOCK :] = 0
-        if m != 2:  # The loop below squares the product.
-            for k in range(clusters):
-                for i in range(_BLOCK):
-                    pulls[k, i] = (pulls[k, i] * scale[i]) ** real(m / 2)
-            scale[:] = 1
-        for k in range(clusters):
-            for group in range(features // 4):
-                f = 4 * group
-                mass = a = b = c = d = real(0)
-                for i in range(_BLOCK):
-                    share = pulls[k, i] * scale[i]
-                    weight = share * share
-                    mass += weight
-                    a += weight * x[f, i]
-                    b += weight * x[f + 1, i]
-                    c += weight * x[f + 2, i]
-                    d += weight * x[f + 3, i]
-                masses[k, group] += mass
-                for offset, total in enumerate((a, b, c, d)):
-                    sums[k, f + offset] += total
+        _all_squares(x, centres, flat)
+        if eight and blocks.itemsize == 8:
+            _shares_of_eight(flat)
+        elif eight:
+            _shares_of_four_pairs(flat)
+        else:
+            _shares(shares, m, scale)
+        if m != 2:  # They are squared below.
+            shares **= real(m / 2)
+        if block == len(blocks) - 1:
+            shares[:, count - block * _BLOCK :] = 0
+        for k in range(0, clusters, 2):
+            for f in range(0, features, 4):
+                _gather(x[f * _BLOCK :], flat[k * _BLOCK :], sums[f // 4, 5 * k :])
     moved = centres.copy()
     for k in range(clusters):
-        if masses[k, 0] > 0:
+        if sums[0, 5 * k] > 0:
             for f in range(features):
-                moved[k, f] = sums[k, f] / masses[k, 0]
+                moved[k, f] = sums[f // 4, 5 * k + 1 + f % 4] / sums[0, 5 * k]
     return moved
 
 
 @kernel(**_FAST)
 def _memberships(blocks: Array, centres: Array, m: float) -> Array:
-    shares = np.empty((len(centres), len(blocks), _BLOCK), blocks.dtype)
-    pulls, scale = np.empty((len(centres), _BLOCK), blocks.dtype), np.empty(_BLOCK, blocks.dtype)
+    clusters = len(centres)
+    shares = np.empty((clusters, len(blocks), _BLOCK), blocks.dtype)
+    rows, scale = np.empty((clusters + 3, _BLOCK), blocks.dtype), np.empty(_BLOCK, blocks.dtype)
     for block in range(len(blocks)):
-        _pulls(blocks[block], centres, m, pulls, scale)
-        for k in range(len(centres)):
+        _all_squares(blocks[block], centres, rows.reshape(rows.size))
+        _shares(rows[:clusters], m, scale)
+        for k in range(clusters):
             for i in range(_BLOCK):
-                shares[k, block, i] = pulls[k, i] * scale[i]
+                shares[k, block, i] = rows[k, i]
     return shares
 
 
+@kernel()
 def _settled(blocks: Array, before: Array, after: Array, m: float, tol: float) -> bool:
     # One moving point is enough to go on, so most iterations look at the first block alone.
-    parts = chain([blocks[:1]], (blocks[i : i + 16] for i in range(1, len(blocks), 16)))
-    moves = (_memberships(part, after, m) - _memberships(part, before, m) for part in parts)
-    return all(np.abs(move).max() < tol for move in moves)
+    for block in range(len(blocks)):
+        part = blocks[block : block + 1]
+        old, new = _memberships(part, before, m).ravel(), _memberships(part, after, m).ravel()
+        for i in range(len(old)):
+            if abs(new[i] - old[i]) >= tol:
+                return False
+    return True

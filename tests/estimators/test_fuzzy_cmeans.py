@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from exudask.estimators import FuzzyCMeans
+from exudask.estimators.cmeans_kernel import memberships, nearest
 
 
 def test_follows_scikit_learns_conventions():
@@ -24,6 +25,30 @@ def test_equals_scikit_fuzzy_from_the_same_start(features, m, dtype, atol):
     np.testing.assert_allclose(model.predict_proba(X), shares.T, atol=atol)
     squares = ((X[None] - centres[:, None]) ** 2).sum(-1)
     assert model.objective_ == pytest.approx((shares**m * squares).sum(), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "far", "atol"),
+    [
+        (np.float64, 1, 1e-13),
+        (np.float64, 1e30, 1e-13),
+        (np.float32, 1, 2e-5),
+        (np.float32, 1e12, 2e-5),
+    ],
+)
+def test_eight_clusters_keep_the_accuracy_of_their_type(dtype, far, atol):
+    X = make_blobs(4000, 4, centers=8, random_state=0)[0]
+    init = X[:8] * far + 0.1
+    pulls = 1 / ((X[None] - init[:, None]) ** 2).sum(-1)
+    weights = (pulls / pulls.sum(0)) ** 2
+    moved = FuzzyCMeans(8, max_iter=1, init=init).fit(X.astype(dtype)).cluster_centers_
+    np.testing.assert_allclose(moved, weights @ X / weights.sum(1)[:, None], rtol=0, atol=atol)
+
+
+def test_the_nearest_centre_has_the_largest_share():
+    points = np.random.default_rng(0).normal(size=(3, 2000)).astype(np.float32)
+    centres = points[:, :5].T.copy()
+    assert (nearest(points, centres) == memberships(points, centres, 2.0).argmax(0)).all()
 
 
 def test_stops_when_no_membership_moves_by_the_tolerance():
@@ -51,8 +76,8 @@ def test_points_on_the_centres_divide_nothing_by_zero(m, dtype):
     X = np.repeat(np.eye(2, dtype=dtype), 10, axis=0)
     model = FuzzyCMeans(2, m, init=np.eye(2)).fit(X)
     np.testing.assert_allclose(model.predict_proba(X), X, atol=1e-6)
-    same = np.ones((10, 2))
-    np.testing.assert_allclose(FuzzyCMeans(4, m).fit(same).predict_proba(same), 0.25)
+    same = np.ones((10, 2), dtype)
+    np.testing.assert_allclose(FuzzyCMeans(8, m).fit(same).predict_proba(same), 0.125)
 
 
 @pytest.mark.parametrize(
