@@ -1,5 +1,7 @@
 """Colour spaces. Pictures are (y, x, 3) uint8 RGB."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -16,8 +18,15 @@ def hue(rgb: Array) -> Array:
 
     It runs from −π to π, so the angle wraps round at cyan and not among a retina's reds.
     """
-    red, green, blue = (plane.astype(np.float32) for plane in cv2.split(rgb))
-    return np.asarray(np.arctan2(np.float32(3**0.5) * (green - blue), 2 * red - green - blue))
+    red, green, blue = (plane.astype(np.int32) for plane in cv2.split(rgb))
+    return np.asarray(_hues().take((green - blue + 255) * 511 + (red - green + 255)))
+
+
+@cache
+def _hues() -> Array:
+    """By green less blue, and red less green. Looking an angle up is quicker than computing it."""
+    yellower, redder = np.mgrid[-255:256, -255:256].astype(np.float32)
+    return np.asarray(np.arctan2(np.float32(3**0.5) * yellower, 2 * redder + yellower))
 
 
 def opponent_colours(rgb: Array) -> list[Array]:

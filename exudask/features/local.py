@@ -29,13 +29,15 @@ def local_std(stack: da.Array, size: int) -> da.Array:
 
 
 def _deviation(picture: Array, size: int) -> Array:
+    mean: Array
+    square: Array
     mean, square = (
         average(picture, cv2.CV_32F, (size, size), borderType=cv2.BORDER_REFLECT)
         for average in (cv2.boxFilter, cv2.sqrBoxFilter)
     )
     square -= mean * mean
     square *= size**2 / (size**2 - 1)
-    return cv2.sqrt(cv2.max(square, 0.0, square), square)  # type: ignore[call-overload, no-any-return]
+    return cv2.sqrt(cv2.threshold(square, 0, 0, cv2.THRESH_TOZERO, square)[1], square)
 
 
 def sobel_magnitude(stack: da.Array) -> da.Array:

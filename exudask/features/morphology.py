@@ -58,6 +58,31 @@ def _lower(row: Array, limit: Array) -> None:
         row[x] = np.minimum(row[x], limit[x])
 
 
+@kernel()
+def distances_to(mask: Array, x: Array, y: Array, reach: int) -> Array:
+    """`cv2.distanceTransform`'s 3 × 3 distance to a bool mask, at a few points only.
+
+    It is exact where the mask comes within `reach` pixels, 254 at most, and else large.
+    """
+    height, width = mask.shape
+    rows = np.empty(mask.shape, np.uint8)  # How far up or down the mask is.
+    for row in range(height):
+        here, last = rows[row], rows[row - 1] if row else np.full(width, 255, np.uint8)
+        for i in range(width):
+            here[i] = 0 if mask[row, i] else min(last[i], 254) + 1
+    for row in range(height - 2, -1, -1):
+        here, last = rows[row], rows[row + 1]
+        for i in range(width):
+            here[i] = min(here[i], last[i] + 1)
+    distances = np.full(len(x), np.inf)
+    for point in range(len(x)):
+        for i in range(max(x[point] - reach, 0), min(x[point] + reach + 1, width)):
+            across, down = abs(i - x[point]), rows[y[point], i]
+            chamfer = 0.955 * max(across, down) + 0.4143 * min(across, down)
+            distances[point] = min(distances[point], chamfer)
+    return distances
+
+
 def without_holes(mask: Array, area: float) -> Array:
     """A uint8 mask of 0 and 1 as bool, with each 4-connected gap of less than `area` filled."""
     count, labels = cv2.connectedComponents(1 - mask, connectivity=4)

@@ -6,13 +6,14 @@ texture and vessels, so exposure, pigment and haze cancel. A dot is the same in 
 microaneurysms and small haemorrhages, which come with exudates and not with drusen or sheen.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.features.morphology import coarse_median
+from exudask.features.morphology import coarse_median, distances_to
 
 # Sizes are in pixels of a frame of this side, and are scaled to any other.
 _SIDE = 1280
@@ -21,6 +22,7 @@ RADII = (7, 14, 24)
 _FROM_VESSEL = (4, 20)
 _FROM_EDGE = (15, 90)
 _PEAKS = 1500
+_DOTS = 8
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,11 @@ def strongest(strengths: Array, count: int) -> Array:
     return np.asarray(np.log(np.sort(strengths)[..., -count:].sum(-1) / count + 0.1), np.float64)
 
 
+def in_company(spots: Spots, dots: Spots, count: int = 8) -> float:
+    """Evidence of exudates: the `count` strongest spots, and the darkest dots, weighed alike."""
+    return float(strongest(spots.strength, count) + strongest(dots.strength, _DOTS))
+
+
 def find_spots(green: Array, field: Array, searched: Array, vessels: Array) -> tuple[Spots, Spots]:
     """The bright spots and the dark dots in `searched`, from a frame's green and its bool masks.
 
@@ -67,16 +74,19 @@ def find_spots(green: Array, field: Array, searched: Array, vessels: Array) -> t
     sample = np.s_[::4, ::4]
     darkness = (1 - (smooth[sample] + 10) / (background[sample] + 10))[searched[sample]]
     vessel_contrast = max(float(np.quantile(darkness, 0.98)), 0.02) if darkness.size else 1
-    from_vessel, from_edge = _depth(~vessels), _depth(field)
+
+    def clear_of(mask: Array, x: Array, y: Array, limits: tuple[int, int]) -> Array:
+        reach = math.ceil(limits[1] * scale * 1.05)
+        return np.interp(distances_to(mask, x, y, reach) / scale, limits, (0, 1))
 
     def measure(sign: int, height: Array, where: Array) -> Spots:
         y, x = _peaks(height, where, scale)
         level, rings = background[y, x], sign * _rings(smooth, x, y, scale)
         excess = np.maximum(sign * smooth[y, x] - np.maximum(rings.max(1), sign * level), 0)
         units = np.array([texture[y // 4, x // 4] / 20 + 0.1, vessel_contrast * (level + 10)])
-        clearance = np.interp(from_edge[y, x] / scale, _FROM_EDGE, (0, 1))
+        clearance = clear_of(~field, x, y, _FROM_EDGE)
         if sign > 0:
-            clearance *= np.interp(from_vessel[y, x] / scale, _FROM_VESSEL, (0, 1))
+            clearance *= clear_of(vessels, x, y, _FROM_VESSEL)
         return Spots(x, y, excess, units, clearance)
 
     # With all that is dark lifted to the background, the gap between two vessels is no peak.
@@ -92,23 +102,25 @@ def _odd(size: float) -> int:
 
 
 def _detail(picture: Array, scale: float) -> Array:
-    return np.asarray(picture - cv2.GaussianBlur(picture, (0, 0), 4 * scale))
+    blurred = cv2.GaussianBlur(picture, (0, 0), 4 * scale)
+    return np.asarray(np.subtract(picture, blurred, out=blurred))
 
 
 def _peaks(height: Array, where: Array, scale: float) -> tuple[Array, ...]:
     highest = cv2.dilate(height, np.ones((_odd(7 * scale),) * 2, np.uint8))
     peaks = np.flatnonzero((height == highest) & (height > 1e-3) & where)
+    if len(peaks) > _PEAKS:
+        heights = height.ravel()[peaks]
+        peaks = peaks[heights >= np.partition(heights, -_PEAKS)[-_PEAKS]]
     order = np.argsort(-height.ravel()[peaks], kind="stable")
     return np.unravel_index(peaks[order[:_PEAKS]], where.shape)
 
 
 def _rings(picture: Array, x: Array, y: Array, scale: float) -> Array:
     """(radius, angle, spot)."""
-    turns = scale * np.exp(2j * np.pi * np.arange(24) / 24)
-    points = (x + 1j * y) + np.multiply.outer(RADII, turns)[..., None]
-    row, column = np.rint([points.imag, points.real]).astype(int).clip(0, len(picture) - 1)
-    return np.asarray(picture[row, column])
-
-
-def _depth(mask: Array) -> Array:
-    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+    steps = np.multiply.outer(RADII, scale * np.exp(2j * np.pi * np.arange(24) / 24))[..., None]
+    row, column = (
+        np.rint(places).astype(np.int32).clip(0, len(picture) - 1)
+        for places in (y + steps.imag, x + steps.real)
+    )
+    return np.asarray(picture.take(row * len(picture) + column))

@@ -1,5 +1,7 @@
 """Segmenting the blood vessels: what is darker than the retina round it, and long."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -23,13 +25,13 @@ def segment_vessels(green: Array, field: Array) -> Array:
     background = cv2.medianBlur(green, _BACKGROUND).astype(np.float32)
     smooth = cv2.GaussianBlur(green.astype(np.float32), (0, 0), 0.8)
     darkness = (background - smooth) / (background + 25) * inside
-    long = np.maximum.reduce([cv2.morphologyEx(darkness, cv2.MORPH_OPEN, k) for k in _lines()])
+    long = reduce(cv2.max, (cv2.morphologyEx(darkness, cv2.MORPH_OPEN, k) for k in _lines()))
     # The threshold follows the contrast of the main vessels, which differs between cameras.
     main = np.quantile(long[::2, ::2][inside[::2, ::2]], 0.98) if inside[::2, ::2].any() else 0
     threshold = max(0.22 * float(main), 0.015)
     _, labels, stats, _ = cv2.connectedComponentsWithStats((long > threshold).view(np.uint8))
     reaches = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) >= _MIN_EXTENT
-    strength = np.where(reaches.take(labels), long, 0)
+    strength = long * reaches.take(np.asarray(labels))
     return np.asarray((cv2.resize(strength, field.shape) > threshold) & field)
 
 

@@ -6,6 +6,7 @@ from skimage.morphology import disk, reconstruction, remove_small_holes
 from exudask.features.morphology import (
     dilate_by_disc,
     disc_kernel,
+    distances_to,
     erode_by_disc,
     reconstruct,
     without_holes,
@@ -23,6 +24,15 @@ def test_erosion_and_dilation_are_opencvs(radius):
     picture, disc = cv2.blur(noise, (5, 5)).T, disc_kernel(radius)
     np.testing.assert_array_equal(erode_by_disc(picture, radius), cv2.erode(picture, disc))
     np.testing.assert_array_equal(dilate_by_disc(picture, radius), cv2.dilate(picture, disc))
+
+
+@pytest.mark.parametrize("share", [0, 0.0003, 0.1])
+def test_distances_within_reach_are_opencvs(share):
+    mask = np.random.default_rng(0).random((300, 70)) < share
+    y, x = np.indices(mask.shape).reshape(2, -1)
+    theirs = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3).ravel()
+    ours = distances_to(mask, x, y, 21)
+    np.testing.assert_allclose(np.minimum(ours, 20), np.minimum(theirs, 20), atol=1e-3)
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 1])

@@ -10,7 +10,7 @@ from exudask.arrays import Array
 from exudask.features.morphology import dilate_by_disc
 from exudask.retina.background import fill_surround
 from exudask.retina.frame import in_field
-from exudask.retina.spots import find_spots, strongest
+from exudask.retina.spots import find_spots, in_company
 from exudask.retina.vessels import segment_vessels
 
 #: Chosen on IDRiD and on imitations of other cameras. A model keeps those that it was fitted with.
@@ -26,7 +26,6 @@ _USUAL_CLUTTER = 10_000
 _SIDE = 640
 _RIM = 6
 _HALO = 15
-_COUNTED = 8
 
 
 def spot_evidence(frame: Array, searched: Array) -> float:
@@ -40,8 +39,7 @@ def spot_evidence(frame: Array, searched: Array) -> float:
     field = cv2.erode(in_field(small).view(np.uint8), rim, borderValue=(0,)).view(bool)
     green = cv2.extractChannel(fill_surround(small), 1)
     clear = field & (dilate_by_disc(disc, _HALO) == 0)
-    kinds = find_spots(green, field, clear, segment_vessels(green, field))
-    return float(sum(strongest(kind.strength, _COUNTED) for kind in kinds))
+    return in_company(*find_spots(green, field, clear, segment_vessels(green, field)))
 
 
 def clutter(probability: Array) -> float:

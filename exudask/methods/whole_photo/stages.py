@@ -9,7 +9,7 @@ from skimage.filters import threshold_otsu
 
 from exudask.arrays import Array
 from exudask.features.adaptive_median import adaptive_median
-from exudask.features.local import local_mean, local_std
+from exudask.features.local import local_std
 from exudask.features.morphology import (
     coarse_median,
     dilate_by_disc,
@@ -76,7 +76,7 @@ def stages(frames: da.Array) -> Stages[da.Array]:
     green = per_image(_green, frames, dtype=np.uint8)
     top_hat = per_image(_top_hat, green, dtype=np.uint8)
     denoised = per_image(adaptive_median, top_hat, dtype=np.uint8)
-    enhanced = per_image(_unsharp, denoised, local_mean(denoised, _UNSHARP_WINDOW), dtype=np.uint8)
+    enhanced = per_image(_unsharp, denoised, dtype=np.uint8)
     closed = per_image(_close, enhanced, dtype=np.uint8)
     variation = local_std(closed, _VARIATION_WINDOW)
     regions = per_image(_regions, variation, searched, dtype=bool)
@@ -125,8 +125,9 @@ def _close(enhanced: Array) -> Array:
     return erode_by_disc(dilate_by_disc(enhanced, _CLOSING_RADIUS), _CLOSING_RADIUS)
 
 
-def _unsharp(picture: Array, blurred: Array) -> Array:
-    return cv2.addWeighted(picture, 2, blurred, -1, 0, dtype=cv2.CV_8U)
+def _unsharp(picture: Array) -> Array:
+    blurred = cv2.blur(picture, (_UNSHARP_WINDOW,) * 2, borderType=cv2.BORDER_REFLECT)
+    return cv2.addWeighted(picture, 2, blurred, -1, 0)
 
 
 def _otsu(values: Array) -> float:
@@ -171,4 +172,4 @@ def _grade(
     odds = (np.arange(256) / (1.2 * max(float(texture), 1))) ** 3
     grades = cv2.LUT(cv2.subtract(residue, nearby), (odds / (1 + odds)).astype(np.float32))
     # Every candidate stays in the stored map, so a positive photograph has something to show.
-    return np.asarray(np.maximum(grades, np.float32(0.02) * (candidates > 0)))
+    return np.asarray(np.maximum(grades, 0.02, out=grades, where=candidates > 0))
