@@ -3,4 +3,4 @@
 from recipes.pixel_methods import main
 
 if __name__ == "__main__":
-    main("fcm", sensitivity=0.85)
+    main("fcm", sensitivity=0.96)

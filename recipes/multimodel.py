@@ -12,6 +12,6 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         store = training_store(Path(sys.argv[1]), Path(folder), outlined=False)
         # An empty model, so that the old one's settings do not carry over.
-        model = exudask.train(store, model=Model("multimodel"), seed=0)
+        model = exudask.train(store, model=Model("multimodel"), sensitivity=0.96, seed=0)
     bundle(model)
     print(model.summary)

@@ -42,7 +42,7 @@ def test_the_published_features_are_the_papers_102():
     assert {family: families.count(family) for family in families} == counts
     names = load_method("multimodel").feature_names
     assert names[:102] == published.NAMES
-    assert len(set(names)) == len(described(3)) == 124
+    assert len(set(names)) == len(described(3)) == 122
 
 
 def test_candidates_cover_the_exudates_and_spare_the_disc():
@@ -146,7 +146,7 @@ def test_the_bundled_model_tells_the_eyes_apart_and_empties_a_negative_mask():
 
 def test_evidence_is_the_classifiers_log_odds():
     method = load_method("multimodel")
-    expected = Classifier(**method.model.arrays).log_odds(in_set(described(3)[None], "spots"))
+    expected = Classifier(**method.model.arrays).log_odds(in_set(described(3)[None], "company"))
     assert method.run(eye(3)[0]).evidence == pytest.approx(expected[0])
 
 

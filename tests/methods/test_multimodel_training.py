@@ -41,7 +41,7 @@ def cohort(count=120, effect=2.0, seed=0):
     rng = np.random.default_rng(seed)
     labels = np.arange(count) % 2 == 0
     values = rng.normal(size=(count, len(NAMES)))
-    for name in ("runs_percentage", "spots_top8"):
+    for name in ("runs_percentage", "company_top8"):
         values[:, NAMES.index(name)] += effect * labels
     examples = [Example(str(n), str(n), bool(label), False) for n, label in enumerate(labels)]
     return TableCohort(values * rng.uniform(0.1, 50, len(NAMES)) + 7, examples), labels
@@ -85,7 +85,7 @@ def test_the_stored_arrays_give_the_estimators_log_odds():
 @pytest.mark.parametrize(
     ("settings", "planted"),
     [
-        ({}, "spots_top8"),
+        ({}, "company_top8"),
         ({"features": "published", "interactions": False}, "runs_percentage"),
         ({"features": "all", "classifier": "network"}, "runs_percentage"),
     ],

@@ -85,7 +85,7 @@ def test_the_coarse_result_holds_the_fine_one_and_has_its_score():
     method = load_method("fcm", settings={"stage": "coarse"})
     reading = method.run(eye(method.side, 3)[0])
     coarse, evidence = reading.exudates, reading.evidence
-    fine, fine_evidence = result("fcm", 3)
+    fine, fine_evidence = result("fcm", 3).exudates, result("fcm", 3).evidence
     assert coarse[fine > 0].all() and (coarse > 0).sum() > 2 * (fine > 32767).sum()
     assert evidence == pytest.approx(fine_evidence, abs=0.05)
 

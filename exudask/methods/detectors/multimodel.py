@@ -21,6 +21,7 @@ from exudask.models.model import Model
 class MultimodelMethod(TrainableMethod[Settings], DescribingMethod[Settings]):
     name = "multimodel"
     side = SIDE
+    revision = 2
     settings_type = Settings
     needs_outlines = False
     keeps_graph = True

@@ -5,15 +5,16 @@ from itertools import product
 import numpy as np
 
 from exudask.arrays import Array
-from exudask.retina.spots import RADII, find_spots, strongest
+from exudask.retina.spots import RADII, find_spots, in_company, strongest
 
 _RANKS = (1, 5, 25)
 SPOTS = tuple(
     f"spots_r{radius}_{unit}_top{rank}"
     for radius, unit, rank in product(RADII, ("texture", "vessel"), _RANKS)
 )
+# Given more of these, the selection fits their small differences, which follow the camera.
 _COMPANY_RANKS = (3, 8)
-COMPANY = tuple(f"{kind}_top{rank}" for kind, rank in product(("spots", "dots"), _COMPANY_RANKS))
+COMPANY = tuple(f"company_top{rank}" for rank in _COMPANY_RANKS)
 NAMES = (*SPOTS, *COMPANY)
 
 
@@ -21,5 +22,4 @@ def spot_features(green: Array, field: Array, searched: Array, vessels: Array) -
     """`NAMES`, float64, from one photograph's stages of the same names."""
     spots, dots = find_spots(green, field, searched, vessels)
     apart = np.stack([strongest(spots.strengths, rank) for rank in _RANKS], axis=-1)
-    company = [strongest(kind.strength, rank) for kind in (spots, dots) for rank in _COMPANY_RANKS]
-    return np.append(apart, company)
+    return np.append(apart, [in_company(spots, dots, rank) for rank in _COMPANY_RANKS])
