@@ -1,29 +1,27 @@
-"""`multimodel`: the 50 splits, another camera, and the model search against statsmodels fits."""
+"""`multimodel`: each set of features over the 50 splits, and the search against statsmodels."""
 
-import csv
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import statsmodels.api as sm
-from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measuring import data_folder
+from benchmarks.measuring import data_folder, print_table
 from exudask.arrays import Array
 from exudask.estimators import MultimodelLogit, Pelora
 from exudask.estimators.model_search import aicc
 from exudask.methods.registry import load_method
 from exudask.methods.training import Example
 from exudask.methods.whole_photo.feature_sets import FEATURE_SETS, in_set
-from exudask.methods.whole_photo.selection import select
 from exudask.methods.whole_photo.settings import Settings
 from exudask.methods.whole_photo.validation import validate
 from exudask.retina.frame import frame_file
 from recipes.idrid import graded
+
+VARIANTS = [("logistic", True), ("logistic", False), ("network", True)]
 
 
 class StatsmodelsLogit(MultimodelLogit):
@@ -54,43 +52,24 @@ def compare_searches(features: Array, has_exudates: Array) -> None:
         print(f"| {name} | {figures} | {times[-1] / times[0]:.0f}× |")
 
 
-def main(data: Path) -> None:
-    fitted_on = graded(data)
-    photos = fitted_on + graded(data, holdout=True)
-    examples = [Example(p.sha256, p.sha256, bool(p.grade), outlined=False) for p in photos]
-    labels = np.array([example.has_exudates for example in examples])
-    start = time.process_time()
-    idrid = describe([photo.path for photo in photos])
-    seconds = time.process_time() - start
-    print(f"All features of {len(photos)} photographs, with decoding: {seconds:.0f} s\n")
-    rows = list(csv.DictReader((data / "hei-med/labels.csv").read_text().splitlines()))
-    other = describe([data / "hei-med/images" / row["image"] for row in rows])
-    other_labels = [row["has_exudates"] == "1" for row in rows]
+def compare_features(features: Array, examples: list[Example]) -> None:
+    """Mean AUC ± SD over the splits that `train` makes."""
+    rows = []
+    for name in FEATURE_SETS:
+        splits = validate(in_set(features, name), examples, Settings(features=name), seed=0)
+        aucs = np.array([[split.figures(each)[0] for split in splits] for each in VARIANTS])
+        rows.append([name, *(f"{auc.mean():.3f} ± {auc.std():.3f}" for auc in aucs)])
+    kinds = (kind + ("" if interactions else ", no products") for kind, interactions in VARIANTS)
+    print_table(["features", *kinds], rows)
 
-    print(
-        "| Features | Classifier | Interactions | 50 splits: AUC ± SD | Sensitivity | Specificity ",
-        end="",
-    )
-    print("| HEI-MED AUC | Seconds, 50 splits |\n|---|---|---|--:|--:|--:|--:|--:|")
-    train = slice(len(fitted_on))
-    for feature_set in FEATURE_SETS:
-        settings, features = Settings(features=feature_set), in_set(idrid, feature_set)
-        start = time.process_time()
-        splits = validate(features, examples, settings, seed=0)
-        seconds = time.process_time() - start
-        for kind, interactions in sorted(splits[0].log_odds):
-            figures = np.array([split.figures((kind, interactions)) for split in splits])
-            auc, sensitivity, specificity = figures.mean(0)
-            variant = replace(settings, interactions=interactions)
-            classifier = select(features[train], labels[train], variant, seed=0).classifiers[kind]
-            carried = roc_auc_score(other_labels, classifier.log_odds(in_set(other, feature_set)))
-            print(
-                f"| {feature_set} | {kind} | {'yes' if interactions else 'no'} "
-                f"| {auc:.3f} ± {figures[:, 0].std():.3f} | {sensitivity:.3f} | {specificity:.3f} "
-                f"| {carried:.3f} | {seconds:.1f} |"
-            )
+
+def main(data: Path) -> None:
+    photos = graded(data)
+    examples = [Example(p.sha256, p.sha256, bool(p.grade), outlined=False) for p in photos]
+    features = describe([photo.path for photo in photos])
+    compare_features(features, examples)
     print()
-    compare_searches(in_set(idrid[train], "published"), labels[train])
+    compare_searches(in_set(features, "published"), np.array([bool(p.grade) for p in photos]))
 
 
 if __name__ == "__main__":
