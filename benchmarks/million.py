@@ -54,6 +54,9 @@ def coordinator_rate(folder: Path) -> list[tuple[str, str]]:
         start, cpu = time.perf_counter(), time.process_time()
         summary = exudask.screen(folder / "in", folder / "rate", scheduler="local", workers=2)
         wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+        start = time.perf_counter()
+        exudask.screen(next(day.iterdir()), folder / "one", scheduler="local", workers=2)
+        start_up = time.perf_counter() - start
     assert summary.screened == summary.status.ok == FILES
     relisted, idle = (
         command("screen", *inputs, "-o", folder / "rate") for inputs in ([folder / "in"], [])
@@ -63,7 +66,8 @@ def coordinator_rate(folder: Path) -> list[tuple[str, str]]:
             f"{FILES:,} files through `local`, workers writing rows only",
             f"{FILES / wall:,.0f} a second",
         ),
-        ("the same, by the CPU of coordinator and scheduler", f"{FILES / cpu:,.0f} a second"),
+        ("the same, less a job of one file", f"{FILES / (wall - start_up):,.0f} a second"),
+        ("the first, by the CPU of coordinator and scheduler", f"{FILES / cpu:,.0f} a second"),
         (
             "listing known files on a local disk",
             f"{(relisted.wall - idle.wall) / FILES * 1e6:.0f} s a million",
