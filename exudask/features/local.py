@@ -29,12 +29,9 @@ def local_std(stack: da.Array, size: int) -> da.Array:
 
 
 def _deviation(picture: Array, size: int) -> Array:
-    mean: Array
-    square: Array
-    mean, square = (
-        average(picture, cv2.CV_32F, (size, size), borderType=cv2.BORDER_REFLECT)
-        for average in (cv2.boxFilter, cv2.sqrBoxFilter)
-    )
+    window, border = (size, size), cv2.BORDER_REFLECT
+    mean: Array = cv2.boxFilter(picture, cv2.CV_32F, window, borderType=border)
+    square: Array = cv2.sqrBoxFilter(picture, cv2.CV_32F, window, borderType=border)
     square -= mean * mean
     square *= size**2 / (size**2 - 1)
     return cv2.sqrt(cv2.threshold(square, 0, 0, cv2.THRESH_TOZERO, square)[1], square)
