@@ -64,8 +64,7 @@ def _tiles(
         around = tuple(slice(part.start, part.stop + 2 * laws.MARGIN) for part in window)
         energies = laws.laws_energy(padded[around], out=planes[4 : len(_PAPER)])
         if context:
-            for plane, values in zip(planes[len(_PAPER) :], context.of(window), strict=True):
-                plane[:] = values
+            context.write(window, iter(planes[len(_PAPER) :]))
         if settings.scaling == "training":
             for energy in energies:
                 cv2.log(np.add(energy, _LEAST_ENERGY, out=energy), energy)
@@ -87,26 +86,29 @@ class _Context:
         ]
         self._extremes = cv2.dilate(smooth, _square(9)), cv2.erode(smooth, _square(15))
         self._top_hats = [cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _square(n)) for n in (11, 41)]
+        self._extreme_of_level = _compress(_LEVELS - PLAIN[1])
+        self._top_hat_of_level = cv2.log(_LEVELS + 2)
         self._regional = [
             average(self._top_hats[0], cv2.CV_32F, (61, 61))
             for average in (cv2.boxFilter, cv2.sqrBoxFilter)
         ]
 
-    def of(self, window: Window) -> Iterator[Array]:
+    def write(self, window: Window, planes: Iterator[Array]) -> None:
+        """Fill the next planes, in the order of `_CONTEXT`."""
         green = self._green[window].astype(np.float32)
         for mean in self._means:
-            yield _compress(green - mean[window])
+            _compress(green - mean[window], next(planes))
         for extreme in self._extremes:
-            yield cv2.LUT(extreme[window], _compress(_LEVELS - PLAIN[1]))
+            cv2.LUT(extreme[window], self._extreme_of_level, next(planes))
         for top_hat in self._top_hats:
-            yield cv2.LUT(top_hat[window], cv2.log(_LEVELS + 2))
+            cv2.LUT(top_hat[window], self._top_hat_of_level, next(planes))
         for regional in self._regional:
-            yield cv2.log(regional[window] + 0.3)
+            cv2.log(regional[window] + 0.3, next(planes))
 
 
-def _compress(contrast: Array) -> Array:
+def _compress(contrast: Array, out: Array | None = None) -> Array:
     """Linear among the faint contrasts that are hard to judge, and logarithmic beyond."""
-    return np.asarray(np.copysign(cv2.log(np.abs(contrast) / 3 + 1), contrast))
+    return np.asarray(np.copysign(cv2.log(np.abs(contrast) / 3 + 1), contrast, out=out))
 
 
 def _square(size: int) -> Array:
