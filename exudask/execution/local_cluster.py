@@ -9,10 +9,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
+from typing import Any
 
 import dask.config
 from dask.system import CPU_COUNT
 from distributed import LocalCluster
+from distributed.deploy import Cluster
 from distributed.system import MEMORY_LIMIT
 
 from exudask.errors import UsageError
@@ -33,6 +35,13 @@ _STARTING = threading.Lock()
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
+class _LastingCluster(LocalCluster):
+    """Dask's gives a worker up for good if, 15 s after any death, it happens to be restarting."""
+
+    def _update_worker_status(self, *change: Any) -> None:
+        Cluster._update_worker_status(self, *change)
+
+
 @contextmanager
 def local_cluster(workers: int | None, dashboard: str | None) -> Iterator[LocalCluster]:
     """Left to itself, Dask serves its dashboard on every interface."""
@@ -40,7 +49,7 @@ def local_cluster(workers: int | None, dashboard: str | None) -> Iterator[LocalC
     count = workers or max(1, min(CPU_COUNT, MEMORY_LIMIT // _GIB))
     with _script_not_rerun():
         with _workers_environment(), dask.config.set(_QUIET):
-            cluster = LocalCluster(
+            cluster = _LastingCluster(
                 n_workers=count,
                 threads_per_worker=1,
                 # An even share of a machine with many cores is too little for a large photograph.

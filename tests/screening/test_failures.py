@@ -49,7 +49,9 @@ def test_on_threads_the_next_call_isolates_a_photograph_that_killed_the_last(tmp
     assert_only_the_poison_failed(tmp_path / "s", "crashed")
 
 
-def test_on_a_cluster_a_photograph_that_kills_workers_fails_alone(tmp_path, probe):
+def test_on_a_cluster_a_photograph_that_kills_workers_fails_alone(tmp_path, probe, monkeypatch):
+    # However slowly a worker restarts, it is not given up.
+    monkeypatch.setenv("DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT", "1ms")
     command = ["screen", with_poison(tmp_path / "in"), "-o", tmp_path / "s", "--model", probe]
     code, output = finish(
         start(*command, "--set", "on_blue=crash", "--scheduler", "local", "--workers", 1)
