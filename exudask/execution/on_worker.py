@@ -1,25 +1,20 @@
 """A task's way to a worker and back."""
 
-import ctypes
-import os
 import pickle
-import platform
 import threading
 import time
 import traceback
-from functools import cache
 
 import cloudpickle
 from distributed import Reschedule, get_worker
 from distributed.core import Status
 
 from exudask.errors import ExudaskError
+from exudask.execution.allocator import reuse_memory
 from exudask.execution.dashboard import publish
 from exudask.execution.stages import Cancelled
 from exudask.execution.tasks import TaskContext, perform
 from exudask.execution.versions import Reply
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _CancelledOnWorker(threading.Event):
@@ -37,7 +32,7 @@ class _CancelledOnWorker(threading.Event):
 
 def serve(pickled_task: bytes) -> Reply:
     """Errors travel as values, since Dask would log a failed task's arguments: they name files."""
-    _reuse_memory()
+    reuse_memory()
     context, started = TaskContext(_CancelledOnWorker()), time.perf_counter()
     try:
         result = perform(pickle.loads(pickled_task), context)
@@ -47,18 +42,6 @@ def serve(pickled_task: bytes) -> Reply:
         return "error", _portable(error)
     publish(context.tally, time.perf_counter() - started)
     return "done", result
-
-
-@cache
-def _reuse_memory() -> None:
-    """Dask's nanny makes glibc map every array afresh, which slows detection by a third.
-
-    These are the thresholds that glibc would reach by itself.
-    """
-    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
 
 
 def _portable(error: Exception) -> Exception:

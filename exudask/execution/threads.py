@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any
 
-import numpy as np
-
+from exudask.execution.allocator import reuse_memory
 from exudask.execution.engine import Engine
 from exudask.execution.tasks import Task, TaskContext, perform
 from exudask.execution.thread_limits import limit_threads
@@ -36,7 +35,6 @@ class Threads(Engine):
 
 @contextmanager
 def open_threads(count: int) -> Iterator[Engine]:
-    # Once it has freed a block this large, glibc stops mapping each picture's memory afresh.
-    np.empty(31 * 2**20, np.uint8)
+    reuse_memory()
     with limit_threads(), closing(Threads(count)) as engine:
         yield engine

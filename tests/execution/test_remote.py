@@ -96,13 +96,13 @@ def test_a_stopped_job_frees_the_cluster(cluster, tmp_path):
 def test_a_nannys_worker_reuses_its_memory():
     script = (
         "import resource, numpy\n"
-        "from exudask.execution.on_worker import _reuse_memory\n"
+        "from exudask.execution.allocator import reuse_memory\n"
         "for _ in range(2):\n"
         "    before = resource.getrusage(0).ru_minflt\n"
         "    for _ in range(100):\n"
         "        numpy.ones(100_000)\n"
         "    print(resource.getrusage(0).ru_minflt - before)\n"
-        "    _reuse_memory()\n"
+        "    reuse_memory()\n"
     )
     nanny = {"MALLOC_TRIM_THRESHOLD_": "65536"}
     faults = subprocess.check_output([sys.executable, "-c", script], env=os.environ | nanny)
