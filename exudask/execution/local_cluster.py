@@ -35,7 +35,7 @@ _STARTING = threading.Lock()
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
-class _LastingCluster(LocalCluster):
+class _LastingCluster(LocalCluster):  # type: ignore[misc]
     """Dask's gives a worker up for good if, 15 s after any death, it happens to be restarting."""
 
     def _update_worker_status(self, *change: Any) -> None:
