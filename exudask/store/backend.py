@@ -5,16 +5,18 @@ import errno
 import json
 import os
 import time
-from collections.abc import Buffer, Callable, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from zarr.abc.store import Store
+
 from exudask.errors import ExudaskError, StorageError, UsageError
 from exudask.inputs.locations import is_url, to_address, to_uri
+from exudask.store.array_store import ArrayStore
 from exudask.store.bucket import REQUESTS, Bucket
 from exudask.store.disk import Disk
-from exudask.store.ranges import Ranges
 
 type Attributes = dict[str, Any]
 
@@ -51,12 +53,9 @@ class Backend:
     def __reduce__(self) -> tuple[Any, ...]:
         return _received, (self.url,)
 
-    def ranges(self, array: str) -> Ranges:
-        return Ranges(self._files, array)
-
-    def write(self, path: str, data: Buffer) -> None:
-        """Write a file durably, whole or not at all, over any that is there."""
-        retrying(lambda: self._files.write(path, data))
+    def arrays(self, path: str) -> Store:
+        """A zarr store rooted at `path`, which can therefore touch no metadata above it."""
+        return ArrayStore(self._files, path)
 
     def children(self, path: str) -> list[str]:
         """The names in a group, sorted, without its own metadata."""
@@ -99,7 +98,8 @@ class Backend:
         return retrying(lambda: self._files.modified(_metadata(path)))
 
     def put_group(self, path: str, attributes: Attributes | None = None) -> None:
-        self.write(_metadata(path), _group(attributes or {}))
+        """Write a group durably, whole or not at all, over any that is there."""
+        retrying(lambda: self._files.write(_metadata(path), _group(attributes or {})))
 
     def create_group(self, path: str, attributes: Attributes) -> bool:
         """Write a group durably unless it exists. Says whether the group is now ours."""

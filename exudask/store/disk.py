@@ -37,7 +37,7 @@ class Disk:
         return (self._root / path).stat().st_mtime
 
     def names(self, folder: str) -> list[str]:
-        return os.listdir(self._root / folder)  # noqa: PTH208  (A `Path` for each is slow.)
+        return [entry.name for entry in (self._root / folder).iterdir()]
 
     def write(self, path: str, data: Buffer, *, replace: bool = True) -> None:
         target = self._root / path

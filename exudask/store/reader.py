@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import zarr
 
 from exudask.arrays import Array
 from exudask.errors import Damaged
@@ -15,10 +16,7 @@ from exudask.lesion_types import EXUDATES
 from exudask.store import sections
 from exudask.store.backend import Backend, retrying
 from exudask.store.batch import Row
-from exudask.store.byte_arrays import open_array
 from exudask.store.maps import unpack_map
-
-_ABSENT = FileNotFoundError, NotADirectoryError, IsADirectoryError
 
 
 class BatchReader:
@@ -78,12 +76,13 @@ class BatchReader:
             if array is None:
                 if len(self._open) > 64:
                     self._open.clear()
-                array = self._open[path] = open_array(self.backend, path)
+                store = self.backend.arrays(path)
+                array = self._open[path] = zarr.open_array(store, mode="r", zarr_format=3)
             return np.asarray(array[where])
 
         try:
             return retrying(read)
-        except (*_ABSENT, ValueError, RuntimeError, KeyError, TypeError) as error:
+        except (FileNotFoundError, ValueError, RuntimeError, KeyError, TypeError) as error:
             raise _damaged(batch, name) from error
 
 

@@ -13,6 +13,7 @@ from distributed import system
 import exudask
 from exudask.inputs import zarr_pixels
 from exudask.screening import coordinator
+from exudask.store import batch
 from tests.support import archive, finish, jpeg, judged, put, results, rows, screen, start, wait_for
 
 
@@ -125,7 +126,7 @@ def test_passing_storage_errors_are_retried(tmp_path, monkeypatch):
     screen(archive(tmp_path / "in", 3), tmp_path / "calm")
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
     monkeypatch.setattr(zarr_pixels, "read_bytes", flaky(zarr_pixels.read_bytes))
-    monkeypatch.setattr(os, "replace", flaky(os.replace))
+    monkeypatch.setattr(batch.zarr, "create_array", flaky(batch.zarr.create_array))
     monkeypatch.setattr(os, "link", flaky(os.link))
     screen(tmp_path / "in", tmp_path / "s")
     assert results(tmp_path / "s") == results(tmp_path / "calm")

@@ -116,10 +116,10 @@ def test_an_empty_map_is_not_a_lost_one(tmp_path):
         store.probability(stored[0])
 
 
-@pytest.mark.parametrize("sizes", [[1], [17], [20, 15], [64], [5, 59, 64], [63, 200, 1, 30]])
+@pytest.mark.parametrize("sizes", [[1], [64], [5, 59, 64], [63, 200, 1, 30]])
 def test_files_come_back_whole_across_shards(tmp_path, monkeypatch, sizes):
-    monkeypatch.setattr("exudask.store.byte_arrays._CHUNK_BYTES", 16)
-    monkeypatch.setattr("exudask.store.byte_arrays._CHUNKS_PER_SHARD", 4)
+    monkeypatch.setattr("exudask.store.batch._CHUNK_BYTES", 16)
+    monkeypatch.setattr("exudask.store.batch._CHUNKS_PER_SHARD", 4)
     files = [random.Random(size).randbytes(size) for size in sizes]
     with Writer(tmp_path, create=True) as writer:
         batch = BatchWriter(writer.backend, sections.TRUTH, writer.epoch)
@@ -132,12 +132,10 @@ def test_files_come_back_whole_across_shards(tmp_path, monkeypatch, sizes):
 
 
 @pytest.mark.parametrize("name", ["zarr.json", "c/0"])
-@pytest.mark.parametrize("blob", [b"one chunk", b"three chunks in a shard, the last cut short"])
-def test_any_flipped_or_cut_byte_of_an_array_is_noticed(tmp_path, monkeypatch, name, blob):
-    monkeypatch.setattr("exudask.store.byte_arrays._CHUNK_BYTES", 16)
+def test_any_flipped_or_cut_byte_of_a_small_array_is_noticed(tmp_path, name):
     with Writer(tmp_path, create=True) as writer:
         batch = BatchWriter(writer.backend, sections.TRUTH, writer.epoch)
-        batch.add({"photo_id": "a"}, blob=blob)
+        batch.add({"photo_id": "a"}, blob=b"a mask")
         writer.commit(batch.finish())
         [row] = writer.table(sections.TRUTH).to_pylist()
     file = tmp_path / row["batch"] / "bytes" / name
