@@ -1,4 +1,4 @@
-"""Things that look like lesions, painted on a patch's detail."""
+"""Light and shade that look like lesions, painted on a patch's detail."""
 
 import cv2
 import numpy as np
@@ -10,14 +10,14 @@ from exudask.methods.network.scenes import Patch
 
 def distract(patch: Patch, rng: Generator) -> Patch:
     """Add light or shade that is no lesion. White light, on a red fundus, is bluish."""
-    kinds = (_sheen, _dust, _flare, _drusen, _shade, _lettering)
-    kind = kinds[rng.choice(len(kinds), p=[0.36, 0.14, 0.06, 0.3, 0.11, 0.03])]
+    kinds = (_sheen, _dust, _flare, _shade, _lettering)
+    kind = kinds[rng.choice(len(kinds), p=[0.52, 0.2, 0.08, 0.16, 0.04])]
     light = kind(patch, rng) * rng.uniform(0.3, 0.9)
     if kind is _shade:  # Blood takes mostly green. Dust and pigment take red as well.
-        return _lit(patch, light, rng.uniform(0.9, 1.5), rng.uniform(0.4, 1.1))
-    yellow = kind is _drusen or (kind is _lettering and rng.random() < 0.3)
+        return lit(patch, light, rng.uniform(0.9, 1.5), rng.uniform(0.4, 1.1))
+    yellow = kind is _lettering and rng.random() < 0.3
     blue = rng.uniform(0, 0.6) if yellow else rng.uniform(0.7, 2)
-    return _lit(patch, light, rng.uniform(0.2, 0.7), blue)
+    return lit(patch, light, rng.uniform(0.2, 0.7), blue)
 
 
 def light_the_rim(patch: Patch, rng: Generator) -> Patch:
@@ -26,11 +26,15 @@ def light_the_rim(patch: Patch, rng: Generator) -> Patch:
     depth = cv2.distanceTransform((patch.inside > 0.5).view(np.uint8), cv2.DIST_L2, 3)
     reach = width * np.maximum(1 + 0.5 * texture(side, rng.uniform(90, 200), rng), 0)
     light = np.clip((reach - depth) / (width * np.exp(rng.uniform(-3, 0)) + 1), 0, 1)
-    light *= np.exp(rng.uniform(-0.7, 1.9))
-    return _lit(patch, light, rng.uniform(0.2, 0.9), rng.uniform(0, 1.8))
+    if rng.random() < 0.5:  # Bright enough to wash the retina out.
+        kept = (1 - light * (1 - patch.covered)).astype(np.float32)
+        patch = patch._replace(values=patch.values * kept[..., None])
+    light *= np.exp(rng.uniform(-0.7, 2.1))
+    return lit(patch, light, rng.uniform(0.2, 0.9), rng.uniform(0, 1.8))
 
 
-def _lit(patch: Patch, green: Array, red: float, blue: float) -> Patch:
+def lit(patch: Patch, green: Array, red: float, blue: float) -> Patch:
+    """Add `green` to that channel, and those multiples of it to the others."""
     green = green.astype(np.float32)
     return patch._replace(values=patch.values + cv2.merge([green * red, green, green * blue]))
 
@@ -95,15 +99,3 @@ def _lettering(patch: Patch, rng: Generator) -> Array:
     size, thickness = rng.uniform(0.3, 1.2), int(rng.integers(1, 3))
     cv2.putText(ink, text, corner, int(rng.integers(5)), size, (255,), thickness, cv2.LINE_AA)
     return cv2.GaussianBlur(ink * np.float32(rng.uniform(1.5, 8) / 255), (0, 0), 0.7)
-
-
-def _drusen(patch: Patch, rng: Generator) -> Array:
-    """Round, soft-edged yellow deposits. Beside other lesions, nobody could tell them apart."""
-    side, radius = len(patch.inside), np.exp(rng.uniform(0.3, 2.1))
-    light = np.zeros((side, side), np.float32)
-    count = 0 if patch.truth.max() > 0.3 else round(np.exp(rng.uniform(0, 4)))
-    centres = rng.normal(rng.uniform(0.2, 0.8, 2), rng.uniform(0.1, 0.5), (count, 2)) * side
-    for centre in centres.astype(int).tolist():
-        cv2.circle(light, centre, round(radius * rng.uniform(0.6, 1.4)), rng.uniform(0.3, 2.2), -1)
-    light *= 1 + texture(side, rng.uniform(2, 6), rng) * rng.uniform(0, 0.3)
-    return cv2.GaussianBlur(light, (0, 0), radius * rng.uniform(0.35, 0.8))

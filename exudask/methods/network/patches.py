@@ -5,16 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from exudask.arrays import Array
+from exudask.methods.network.ageing import (
+    paint_atrophy,
+    paint_drusen,
+    raise_highlights,
+    show_choroid,
+)
 from exudask.methods.network.cameras import rephotograph, turn
 from exudask.methods.network.grafts import paint_plaque, paste
 from exudask.methods.network.lookalikes import distract, light_the_rim
 from exudask.methods.network.scenes import Patch, Scene
 
 #: The shares of patches aimed at lesions, false alarms, highlights and the rim, and anywhere.
-AIMS = (0.56, 0.22, 0.05, 0.05, 0.12)
+AIMS = (0.54, 0.21, 0.05, 0.05, 0.15)
 #: How the patches aimed at lesions are shared among `LESION_TYPES`.
 TYPE_SHARES = np.array([0.37, 0.26, 0.25, 0.12])
-PASTED, PLAQUES, DISTRACTED = 0.17, 0.02, 0.35
+PASTED, PLAQUES, DISTRACTED, ATROPHIED, FAIR = 0.17, 0.02, 0.25, 0.03, 0.12
+#: Of the patches without lesions. Beside lesions, nobody could tell drusen from exudates.
+WITH_DRUSEN, HEIGHTENED = 0.35, 0.2
 
 
 class Sampler:
@@ -45,8 +53,18 @@ class Sampler:
             patch = paste(patch, self._at_lesion(side, zoom), rng)
         if rng.random() < PLAQUES:
             patch = paint_plaque(patch, rng)
-        if rng.random() < DISTRACTED:
-            patch = distract(patch, rng)
+        if patch.truth.max() < 0.3:
+            if (chance := rng.random()) < WITH_DRUSEN:
+                patch = paint_drusen(patch, rng)
+            elif chance < WITH_DRUSEN + HEIGHTENED:
+                patch = raise_highlights(patch, rng)
+        for share, paint in (
+            (DISTRACTED, distract),
+            (ATROPHIED, paint_atrophy),
+            (FAIR, show_choroid),
+        ):
+            if rng.random() < share:
+                patch = paint(patch, rng)
         return rephotograph(patch, rng)
 
     def _aimed(self, side: int) -> Patch:
@@ -60,6 +78,8 @@ class Sampler:
                 return self._cut(scene, rng.choice(scene.mistakes), side)
             case "highlight":
                 patch = self._cut(scene, rng.choice(scene.highlights), side)
+                if rng.random() < 0.3:
+                    patch = paint_atrophy(patch, rng)
                 return patch._replace(values=patch.values * rng.uniform(0.8, 1.8))
             case "rim":
                 angle = rng.uniform(0, 2 * np.pi)
