@@ -32,10 +32,28 @@ def paint_plaque(patch: Patch, rng: Generator) -> Patch:
     height = 1 - np.hypot(*(offsets * rng.uniform(0.7, 1.4, (2, 1, 1)))) / radius
     height += texture(side, radius * rng.uniform(0.25, 0.6), rng) * rng.uniform(0.12, 0.3)
     height += texture(side, rng.uniform(4, 10), rng) * rng.uniform(0, 4) / radius
-    truth = cv2.blur((height > 0).astype(np.float32), (3, 3)) * patch.inside
-    opacity = cv2.GaussianBlur(truth, (0, 0), rng.uniform(0.8, 3))
-    mottle = texture(side, rng.uniform(4, 20), rng) * rng.uniform(0, 0.12)
-    light = (1 + mottle + np.clip(height, 0, 0.5) * rng.uniform(0, 1)) * rng.uniform(0.9, 3.8)
+    light = (1 + np.clip(height, 0, 0.5) * rng.uniform(0, 1)) * rng.uniform(0.9, 3.8)
+    return _with_lipid(patch, height > 0, light, rng.uniform(0.8, 3), rng)
+
+
+def paint_lumps(patch: Patch, rng: Generator) -> Patch:
+    """A cluster of bright, sharp, lobed deposits, so that not all that is painted is harmless."""
+    side, size = len(patch.truth), np.exp(rng.uniform(0.8, 2.2))
+    shape = np.zeros((side, side), np.uint8)
+    middle, count = rng.uniform(0.25, 0.75, 2) * side, rng.integers(2, 18)
+    for lump in rng.normal(middle, rng.uniform(15, 50), (count, 2)):
+        radius = size * np.exp(rng.normal(0, 0.35))
+        for lobe in rng.normal(lump, radius * rng.uniform(0.3, 1), (rng.integers(1, 7), 2)):
+            cv2.circle(shape, lobe.astype(int).tolist(), round(radius * rng.uniform(0.5, 1)), 1, -1)
+    return _with_lipid(patch, shape, rng.uniform(2, 6), rng.uniform(0.4, 1.1), rng)
+
+
+def _with_lipid(
+    patch: Patch, shape: Array, light: Array | float, softness: float, rng: Generator
+) -> Patch:
+    truth = cv2.blur(shape.astype(np.float32), (3, 3)) * patch.inside
+    opacity = cv2.GaussianBlur(truth, (0, 0), softness)
+    light = light * (1 + texture(len(shape), rng.uniform(4, 20), rng) * rng.uniform(0, 0.12))
     colour = rng.uniform((0.1, 1, -0.4), (0.7, 1, 0.6))
     lipid = light[..., None] * colour + _surroundings(patch) * rng.uniform(0, 1)
     lipid += (patch.values - cv2.blur(patch.values, (3, 3))) * rng.uniform(0, 1)

@@ -12,7 +12,7 @@ from exudask.methods.network.ageing import (
     show_choroid,
 )
 from exudask.methods.network.cameras import rephotograph, turn
-from exudask.methods.network.grafts import paint_plaque, paste
+from exudask.methods.network.grafts import paint_lumps, paint_plaque, paste
 from exudask.methods.network.lookalikes import distract, light_the_rim
 from exudask.methods.network.scenes import Patch, Scene
 
@@ -20,7 +20,7 @@ from exudask.methods.network.scenes import Patch, Scene
 AIMS = (0.54, 0.21, 0.05, 0.05, 0.15)
 #: How the patches aimed at lesions are shared among `LESION_TYPES`.
 TYPE_SHARES = np.array([0.37, 0.26, 0.25, 0.12])
-PASTED, PLAQUES, DISTRACTED, ATROPHIED, FAIR = 0.17, 0.02, 0.25, 0.03, 0.12
+PASTED, PLAQUES, LUMPS, DISTRACTED, ATROPHIED, FAIR = 0.17, 0.02, 0.03, 0.25, 0.03, 0.12
 #: Of the patches without lesions. Beside lesions, nobody could tell drusen from exudates.
 WITH_DRUSEN, HEIGHTENED = 0.35, 0.2
 
@@ -51,8 +51,9 @@ class Sampler:
             # Magnified lesions stand in for plaques and large bleeds, which few photographs show.
             zoom = rng.uniform(1.3, 3) if rng.random() < 0.2 else 1.0
             patch = paste(patch, self._at_lesion(side, zoom), rng)
-        if rng.random() < PLAQUES:
-            patch = paint_plaque(patch, rng)
+        for share, paint in ((PLAQUES, paint_plaque), (LUMPS, paint_lumps)):
+            if rng.random() < share:
+                patch = paint(patch, rng)
         if patch.truth.max() < 0.3:
             if (chance := rng.random()) < WITH_DRUSEN:
                 patch = paint_drusen(patch, rng)
