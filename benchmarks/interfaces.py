@@ -66,7 +66,7 @@ def measure(originals: list[Path], masks: list[Path], count: int, folder: Path) 
     pictures = list(islice(cycle(map(f.decoded, originals[sample])), count))
     seconds = cpu_each(exudask.detect, pictures)
     cells["`detect`, warm"] = f"{shown(seconds * count)} ({seconds / each[f.NETWORK]:.1f}×)"
-    if masks and count >= 100:
+    if masks and count > 100:  # Fine-tuning takes minutes, however few the photographs.
         cells["train"] = shown(command("train", store, "-o", folder / "model").cpu)
     for method in sorted(set(method_names()) - {DEFAULT_METHOD}):
         time(f"screen --method {method}", [f.DECODE], "screen", "-o", store, "--method", method)

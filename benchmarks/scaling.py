@@ -14,7 +14,7 @@ import exudask
 from benchmarks.measuring import Cost, copies, data_folder, print_table, python, resized, scratch
 from exudask.models.model import Model
 
-MANY = 2000
+MANY = int(sys.argv[1]) if sys.argv[1:] else 2000
 
 
 def plain_loops(inputs: Path, count: int) -> tuple[float, float]:
@@ -98,8 +98,8 @@ def main() -> None:
         print_table(
             ["two threads in one process", "time", "ratio", "peak memory", "ratio"],
             [
-                tenfold("200 and 2,000 of 12 MP, net", screen(few, *options), two),
-                tenfold("2,000 and 20,000 of 0.4 MP, a method that does no work", *idle),
+                tenfold(f"{MANY // 10:,} and {MANY:,} of 12 MP, net", screen(few, *options), two),
+                tenfold(f"{MANY:,} and {10 * MANY:,} of 0.4 MP, a method that does no work", *idle),
             ],
         )
 
