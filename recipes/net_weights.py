@@ -17,7 +17,7 @@ from exudask.retina.frame import in_field
 from recipes.idrid import Photo, graded, outlined
 
 LAYOUT = {"widths": [16, 32, 64, 96, 96], "depths": [1, 1, 2, 2, 2]}
-STEPS, RATE, SEED = 36_000, 2.5e-3, 0
+STEPS, RATE, SEED = 39_000, 2.5e-3, 0
 REVIEWS = (0.1, 0.22, 0.36, 0.5, 0.63, 0.78, 0.88)
 
 

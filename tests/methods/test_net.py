@@ -49,7 +49,7 @@ def test_exudates_are_found_only_where_there_are_some(gains):
     rgb, truth = synthetic_photo(1)
     found = exudask.detect(cv2.transform(rgb, np.diag(gains)))
     assert found.exudates_found
-    assert found.mask[truth].mean() > 0.95
+    assert found.mask[truth].mean() > 0.7  # Its lone round specks might be drusen.
     # IDRiD's outlines take in a lesion's faint halo, which the painted truth leaves out.
     assert cv2.dilate(truth.view(np.uint8), np.ones((9, 9), np.uint8))[found.mask].mean() > 0.9
     none = exudask.detect(cv2.transform(synthetic_photo(2, clusters=0)[0], np.diag(gains)))
@@ -69,6 +69,24 @@ def test_a_confluent_plaque_is_found_and_the_disc_is_not(centre, seed):
     found = exudask.detect((rgb + opacity * (lipid - rgb)).astype(np.uint8))
     assert dice(found.mask, plaque > 0) > 0.85
     assert not found.mask[cv2.circle(np.zeros_like(plaque), DISC, 110, 1, -1) > 0].any()
+
+
+def test_bright_lumps_need_no_red_lesion_and_soft_round_spots_do():
+    rng, healthy = np.random.default_rng(0), synthetic_photo(2, clusters=0)[0]
+    lumps, drusen = np.zeros((2, *healthy.shape[:2]), np.float32)
+    for centre in rng.normal((830, 720), 70, (25, 2)):
+        cv2.circle(drusen, centre.astype(int).tolist(), int(rng.integers(4, 9)), 1, -1)
+        for lobe in rng.normal(centre, 6, (5, 2)):
+            cv2.circle(lumps, lobe.astype(int).tolist(), int(rng.integers(3, 8)), 1, -1)
+
+    def judged(shape, softness, colour):
+        light = cv2.GaussianBlur(shape, (0, 0), softness)[..., None] * colour
+        return exudask.detect((healthy + light).clip(0, 255).astype(np.uint8))
+
+    found = judged(lumps, 1, (50, 120, 30))
+    assert found.exudates_found
+    assert found.mask[lumps > 0].mean() > 0.9
+    assert judged(drusen, 3, (35, 45, 12)).exudates_found is False
 
 
 @pytest.mark.parametrize("sigma", [3, 6, 8])
@@ -92,8 +110,13 @@ def test_a_stack_equals_its_photographs_one_by_one(net):
 def test_skipping_empty_rows_moves_nothing(net, rows):
     frame, truth = framed(0, clusters=6)
     frame[rows], truth[rows] = 0, 0
-    whole = exact_logits(net, frame)[0, 0] > 0
-    assert dice(net.run(frame).exudates > 32767, whole) > 0.95
+    whole = np.exp(-np.logaddexp(0, -exact_logits(net, frame)[0, 0]))
+    found = net.run(frame).exudates / 65535
+
+    def error(down):
+        return np.abs(np.roll(found, down, 0) - whole)[whole > 0.05].mean()
+
+    assert error(0) < min(0.05, error(1) / 2, error(-1) / 2)
 
 
 def test_detail_ignores_exposure_and_lighting():

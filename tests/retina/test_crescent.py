@@ -27,7 +27,10 @@ def test_a_crescent_flags_no_healthy_eye_and_hides_no_exudate(shift, colour, sof
     healthy = exudask.detect(with_crescent(synthetic_photo(2, 0)[0], shift, colour, softness))
     assert (healthy.status, healthy.exudates_found) == ("ok", False)
     rgb, truth = synthetic_photo(1)
-    assert exudask.detect(with_crescent(rgb, shift, colour, softness)).mask[truth].mean() > 0.9
+    lit, plain = (
+        exudask.detect(each) for each in (with_crescent(rgb, shift, colour, softness), rgb)
+    )
+    assert lit.mask[truth].mean() > 0.9 * plain.mask[truth].mean() > 0.6
 
 
 def test_a_plaque_at_the_rim_is_no_crescent():
