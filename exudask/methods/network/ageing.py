@@ -17,7 +17,7 @@ def paint_drusen(patch: Patch, rng: Generator) -> Patch:
     side, radius = len(patch.inside), np.exp(rng.uniform(0.4, 2.6))
     count = round(np.exp(rng.uniform(0.5, 5.6 - radius**0.4)))
     centres = rng.normal(rng.uniform(0.2, 0.8, 2), rng.uniform(0.1, 0.5), (count, 2)) * side
-    light = np.zeros((side, side), np.float32)
+    light: Array = np.zeros((side, side), np.float32)
     for centre in centres.astype(int).tolist():
         size = radius * np.exp(rng.normal(0, 0.3) + rng.normal(0, 0.12, 2))
         axes = size.round().astype(int).tolist()
@@ -58,7 +58,7 @@ def paint_atrophy(patch: Patch, rng: Generator) -> Patch:
 def show_choroid(patch: Patch, rng: Generator) -> Patch:
     """The deep vessels of a fair or myopic eye: bright on pigment, or dark on the pale sclera."""
     side = len(patch.inside)
-    bands = np.maximum(_ridges(side, rng), _ridges(side, rng) * rng.uniform(0, 1))
+    bands: Array = np.maximum(_ridges(side, rng), _ridges(side, rng) * rng.uniform(0, 1))
     bands = cv2.GaussianBlur(bands - bands.mean(), (0, 0), rng.uniform(1.5, 3.5))
     bands *= np.clip(1 + 0.4 * texture(side, 90, rng), 0, 2) * rng.uniform(0.3, 1.1)
     if rng.random() < 0.6:
@@ -73,6 +73,6 @@ def _ridges(side: int, rng: Generator) -> Array:
 
 
 def _roughened(light: Array, amount: float, grain: float, rng: Generator) -> Array:
-    y, x = np.indices(light.shape, np.float32)
-    x, y = (axis + texture(len(light), grain, rng) * np.float32(amount) for axis in (x, y))
-    return cv2.remap(light, x, y, cv2.INTER_LINEAR)
+    shifts = np.stack([texture(len(light), grain, rng) for _ in "yx"]) * np.float32(amount)
+    places: Array = np.indices(light.shape, np.float32) + shifts
+    return cv2.remap(light, places[1], places[0], cv2.INTER_LINEAR)

@@ -55,7 +55,7 @@ def _with_lipid(
     opacity = cv2.GaussianBlur(truth, (0, 0), softness)
     light = light * (1 + texture(len(shape), rng.uniform(4, 20), rng) * rng.uniform(0, 0.12))
     colour = rng.uniform((0.1, 1, -0.4), (0.7, 1, 0.6))
-    lipid = light[..., None] * colour + _surroundings(patch) * rng.uniform(0, 1)
+    lipid: Array = light[..., None] * colour + _surroundings(patch) * rng.uniform(0, 1)
     lipid += (patch.values - cv2.blur(patch.values, (3, 3))) * rng.uniform(0, 1)
     values = cv2.blendLinear(lipid.astype(np.float32), patch.values, opacity, 1 - opacity)
     lesions = patch.truth * (1 - truth)[..., None]
