@@ -24,10 +24,10 @@ def paint_drusen(patch: Patch, rng: Generator) -> Patch:
         cv2.ellipse(light, centre, axes, rng.uniform(0, 180), 0, 360, rng.uniform(0.4, 1), -1)
     light = _roughened(light, radius * rng.uniform(0.05, 0.25), radius * 2, rng)
     light = cv2.GaussianBlur(light, (0, 0), radius**0.7 * rng.uniform(0.55, 1.1))
-    light *= 1 + texture(side, rng.uniform(2, 6), rng) * rng.uniform(0, 0.25)
+    light = light * (1 + texture(side, rng.uniform(2, 6), rng) * rng.uniform(0, 0.25))
     if rng.random() < 0.35:  # Pigment gathers round them.
-        light -= cv2.GaussianBlur(light, (0, 0), radius * 1.3) * rng.uniform(0.2, 0.8)
-    light *= np.exp(rng.uniform(-0.7, 1.05))
+        light = light - cv2.GaussianBlur(light, (0, 0), radius * 1.3) * rng.uniform(0.2, 0.8)
+    light = light * np.exp(rng.uniform(-0.7, 1.05))
     return lit(patch, light, rng.uniform(0.3, 0.9), rng.uniform(0, 0.7))
 
 
@@ -60,7 +60,7 @@ def show_choroid(patch: Patch, rng: Generator) -> Patch:
     side = len(patch.inside)
     bands: Array = np.maximum(_ridges(side, rng), _ridges(side, rng) * rng.uniform(0, 1))
     bands = cv2.GaussianBlur(bands - bands.mean(), (0, 0), rng.uniform(1.5, 3.5))
-    bands *= np.clip(1 + 0.4 * texture(side, 90, rng), 0, 2) * rng.uniform(0.3, 1.1)
+    bands = bands * np.clip(1 + 0.4 * texture(side, 90, rng), 0, 2) * rng.uniform(0.3, 1.1)
     if rng.random() < 0.6:
         return lit(patch, bands, rng.uniform(0.8, 2.2), rng.uniform(0.2, 0.8))
     return lit(patch, -bands, rng.uniform(0, 0.5), rng.uniform(0.6, 1.2))

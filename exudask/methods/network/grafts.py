@@ -56,7 +56,7 @@ def _with_lipid(
     light = light * (1 + texture(len(shape), rng.uniform(4, 20), rng) * rng.uniform(0, 0.12))
     colour = rng.uniform((0.1, 1, -0.4), (0.7, 1, 0.6))
     lipid: Array = light[..., None] * colour + _surroundings(patch) * rng.uniform(0, 1)
-    lipid += (patch.values - cv2.blur(patch.values, (3, 3))) * rng.uniform(0, 1)
+    lipid = lipid + (patch.values - cv2.blur(patch.values, (3, 3))) * rng.uniform(0, 1)
     values = cv2.blendLinear(lipid.astype(np.float32), patch.values, opacity, 1 - opacity)
     lesions = patch.truth * (1 - truth)[..., None]
     lesions[..., 0] += truth
