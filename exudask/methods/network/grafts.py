@@ -58,8 +58,8 @@ def _with_lipid(
     lipid: Array = light[..., None] * colour + _surroundings(patch) * rng.uniform(0, 1)
     lipid = lipid + (patch.values - cv2.blur(patch.values, (3, 3))) * rng.uniform(0, 1)
     values = cv2.blendLinear(lipid.astype(np.float32), patch.values, opacity, 1 - opacity)
-    lesions = patch.truth * (1 - truth)[..., None]
-    lesions[..., 0] += truth
+    lesions: Array = patch.truth * (1 - truth)[..., None]
+    lesions[..., 0] = lesions[..., 0] + truth
     return Patch(values, lesions, patch.inside)
 
 
