@@ -20,7 +20,8 @@ PATIENT = "Okonkwo^Adaeze"
 @cache
 def photograph(clusters=3, side=720):
     """Cut off at top and bottom, so that no turn of it is the same shape."""
-    rgb = cv2.resize(synthetic_photo(1, clusters)[0], (side, side), interpolation=cv2.INTER_AREA)
+    rgb = synthetic_photo(1, clusters, bleeds=2 * clusters)[0]
+    rgb = cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
     return rgb[side // 24 : -side // 24].copy()
 
 

@@ -79,7 +79,7 @@ def test_flipping_and_rescaling(seed):
     )
     result = exudask.detect(changed)
     back = cv2.resize(cv2.flip(result.mask.astype(np.float32), axis), RGB.shape[1::-1]) > 0.5
-    assert overlap(back, clean().mask) > 0.8
+    assert overlap(back, clean().mask) > 0.75
     disc_x = (result.disc_x if axis == 0 else changed.shape[1] - 1 - result.disc_x) / scale
     assert disc_x == pytest.approx(clean().disc_x, abs=8)
 

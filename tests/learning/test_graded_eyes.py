@@ -65,7 +65,7 @@ def test_the_patients_column_may_be_named_only_now(tmp_path):
     table = put(tmp_path / "g.csv", b"NHS number,eye,grade\n0042,R,R2")
     exudask.ingest(None, tmp_path / "s", labels=table, patient_column="nhs_number")
     grades = exudask.open(tmp_path / "s").catalogue.grades["retinopathy"]
-    assert grades.dropna().to_dict() == {2: 2}
+    assert grades.fillna(-1).tolist() == [-1, -1, 2, -1, -1, -1, -1]
 
 
 @pytest.mark.parametrize(
