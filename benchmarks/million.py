@@ -37,7 +37,7 @@ class NoWork(BatchWork):
             photos.add(
                 file | name | {"sha256": sha256, "error": "", "page": 0, "pages": 1}, blob=b"x"
             )
-            results.append(name | {"status": "ok", "evidence": 0.0, "quality_score": 1.0})
+            results.append(name | {"status": "ok", "evidence": -9.0, "quality_score": 1.0})
             readings.append(Reading("stored", sha256, name["photo_id"]))
         findings = write_rows(self.store.backend, self.run.section, self.epoch, results)
         return Outcome(photos.finish() + findings, readings)
