@@ -45,7 +45,7 @@ class BatchWriter:
     """Collects rows, each with its bytes and its lesions, for one section."""
 
     def __init__(self, backend: Backend, section: str, epoch: int) -> None:
-        self._backend, self._shelf, self._path = backend, section, new_path(section, epoch)
+        self._backend, self._section, self._path = backend, section, new_path(section, epoch)
         self._rows: list[Row] = []
         self._bytes, self._size = bytearray(), 0
         self._last_blob: tuple[bytes, Row] | None = None
@@ -94,7 +94,7 @@ class BatchWriter:
             _write_bytes(self._backend, f"{self._path}/bytes", self._bytes)
         if self._lesions:
             _write_parquet(self._backend, f"{self._path}/lesions", pa.concat_tables(self._lesions))
-        table = pa.Table.from_pylist(self._rows, sections.schema(self._shelf))
+        table = pa.Table.from_pylist(self._rows, sections.schema(self._section))
         seal(self._backend, self._path, table)
         return [Written(self._path, table, self._size)]
 

@@ -25,7 +25,7 @@ def detail(frame: Array, rows: slice = slice(None)) -> Array:
     colours = cv2.split(frame[rows])
     # All in place: fresh arrays of this size cost more to map than to fill.
     planes, level = np.empty((3, *colours[0].shape), np.float32), np.empty((side, side), np.float32)
-    outside = colours[0] == 0
+    outside = ~in_field(colours[0][..., None])  # Quicker on a plane of its own.
     for plane, colour, background in zip(planes, colours, backgrounds, strict=True):
         cv2.resize(background, (side, side), level, interpolation=cv2.INTER_LINEAR)
         cv2.LUT(colour, _LOGARITHM * gain, plane)
